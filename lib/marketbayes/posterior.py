@@ -111,7 +111,7 @@ def dataset(variables: Mapping[str, tuple[Any, ...]], **coords: Any) -> xr.Datas
     chains, draws = next(iter(variables.values()))[0].shape[:2]
     return xr.Dataset(
         {name: (("chain", "draw", *dims), values) for name, (values, *dims) in variables.items()},
-        coords={"chain": np.arange(chains), "draw": np.arange(draws)}
+        coords={"chain": pd.RangeIndex(chains), "draw": pd.RangeIndex(draws)}
         | {name: np.asarray(values) for name, values in coords.items()},
     )
 

@@ -7,7 +7,7 @@ import pytest
 from marketbayes import clv, priors, stan
 from marketbayes.clv import model as fitting
 from pytest import approx
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 POPULATION = clv.ParetoNBD().with_params(r=1, alpha=4, s=1, beta=10, unit="week")
 
@@ -87,18 +87,53 @@ def test_default_posterior_matches_a_long_random_walk(cdnow, kind, size):
         )
 
 
-@pytest.mark.parametrize("model", [clv.BGNBD(), clv.GammaGamma()])
-def test_the_polynomial_for_large_data_changes_nothing(model, monkeypatch):
+@pytest.mark.parametrize(
+    "model", [clv.BGNBD(), clv.ParetoNBD(), clv.GammaGamma(), clv.BGNBD(purchase_covariates=["first_spend"])]
+)
+def test_the_shortcut_for_many_customers_changes_nothing(model, monkeypatch):
     truth = clv.BGNBD().with_params(r=1, alpha=4, a=1, b=5, unit="week")
-    _, customers = simulated(truth, 8000, 0, clv.GammaGamma().with_params(p=5, q=4, gamma=20))
-    used, surrogate = [], fitting.inference.surrogate
-    monkeypatch.setattr(fitting.inference, "surrogate", lambda *given: used.append(surrogate(*given)) or used[0])
+    _, customers = simulated(truth, 2500, 0, clv.GammaGamma().with_params(p=5, q=4, gamma=20))
+    errors, shortcut = [], fitting.shortcut
+
+    def watched(problem, *rest):
+        def compared(points):
+            values, true = cheap(points), problem.log_likelihood(points)
+            errors.extend(np.abs(values - true)[true > true.max() - 15])
+            return values
+
+        cheap = shortcut(problem, *rest)
+        assert cheap != problem.log_likelihood
+        return compared
+
+    monkeypatch.setattr(fitting, "shortcut", watched)
     quick = model.fit(customers, seed=1).summary()
-    assert used[0].__name__ == "polynomial"
-    monkeypatch.setattr(fitting, "_MANY_ROWS", np.inf)
+    assert np.quantile(errors, 0.99) < 0.01
+    monkeypatch.setattr(fitting, "shortcut", lambda problem, *rest: problem.log_likelihood)
     exact = model.fit(customers, seed=2).summary()
     assert ((quick["mean"] - exact["mean"]).abs() < 0.15 * exact["sd"]).all()
     assert quick["sd"].to_numpy() == approx(exact["sd"].to_numpy(), rel=0.1)
+
+
+@pytest.mark.parametrize("kind", [clv.ParetoNBD, clv.BGNBD, clv.MBGNBD])
+def test_a_point_fit_is_scipys_maximum_or_is_refused(kind):
+    rng, refused = np.random.default_rng(0), 0
+    for run in range(12):
+        values = np.array([1, 8, 1, 30 if kind is clv.ParetoNBD else 4]) * rng.lognormal(0, 0.7, 4)
+        truth = kind().with_params(**dict(zip(kind.names, values, strict=True)), unit="week")
+        customers = simulated(truth, [40, 400][run % 2], run)[1]
+        rows, _ = kind()._training_rows(customers, [])
+
+        def loss(u, rows=rows):
+            return -kind().log_likelihood(np.exp(u)[:, None, None], rows)[0].sum()
+
+        best = optimize.minimize(loss, np.log(values), method="SLSQP", bounds=[(-12, 12)] * 4, tol=1e-10)
+        try:
+            fit = kind().fit(customers, method="mle")
+            assert fit.log_likelihood > -best.fun - 1e-6 and fit.params.max() < 1e5
+        except mb.ConvergenceError:
+            assert np.abs(best.x).max() > 7
+            refused += 1
+    assert refused < 6
 
 
 def test_a_small_sample_has_no_maximum(cdnow):

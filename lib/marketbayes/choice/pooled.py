@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from marketbayes import inference
+from marketbayes import metropolis, newton
 from marketbayes.choice.coding import Coding
 from marketbayes.choice.fit import ChoiceFit
 from marketbayes.choice.likelihood import contests
@@ -37,17 +37,19 @@ class PooledLogit:
             losers = shown * np.exp(np.minimum(steps @ points, 600))
             return losers, precision @ points**2 / -2 - weight @ np.log1p(losers.sum(axis=0))
 
-        def objective(point: Array) -> tuple[float, Array]:
+        def objective(point: Array) -> tuple[float, Array, Array]:
             losers, value = odds(point[:, None])
-            chances = weight * losers[..., 0] / (1 + losers[..., 0].sum(axis=0))
-            return float(value[0]), -precision * point - np.tensordot(chances, steps, 2)
+            pulls = losers / (1 + losers.sum(axis=0)) * steps
+            scores = pulls.sum(axis=0)
+            information = np.tensordot(pulls * weight[:, None], steps, ([0, 1], [0, 1])) - scores.T * weight @ scores
+            return float(value[0]), -precision * point - weight @ scores, information + np.diag(precision)
 
         def log_density(points: Array) -> Array:
             parts = np.array_split(points, min(1 + points.shape[1] * shown.size // 200_000, points.shape[1]), axis=1)
             return np.concatenate([odds(part)[1] for part in parts])
 
-        mode, curvature, _ = inference.maximize(objective, np.zeros(len(precision)), weight.sum())
-        for points in inference.sample(log_density, mode, curvature, np.random.default_rng(seed)):
+        mode, _, curvature, _ = newton.maximize(objective, np.zeros(len(precision)))
+        for points in metropolis.sample(log_density, mode, curvature, np.random.default_rng(seed)):
             worths = np.moveaxis(points, 0, -1) @ coding.basis.T
             fit = ChoiceFit(dataset({"mean": (worths, "term")}, term=survey.attributes.terms), survey, self)
             if not (faults := fit._unconverged()):

@@ -118,6 +118,7 @@ class MBGNBD(BGNBD):
 
     title = "MBG/NBD"
     first_toss = 1
+    several_peaks = True  # One-time buyers may have left at once, or be slow buyers.
 
 
 def _log_survival(a: Array, b: Array, tosses: Any) -> Array:

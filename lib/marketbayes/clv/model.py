@@ -2,25 +2,25 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from marketbayes import inference
+from marketbayes import metropolis
 from marketbayes import priors as distributions
 from marketbayes.clv.customers import InEngine
 from marketbayes.clv.fit import PopulationFit
+from marketbayes.clv.problem import Problem
 from marketbayes.clv.rows import Rows
+from marketbayes.clv.shortcut import shortcut
 from marketbayes.covariates import Term
 from marketbayes.dates import DAYS
-from marketbayes.display import progress
 from marketbayes.errors import ConvergenceError, DataError
 from marketbayes.posterior import dataset
 from marketbayes.priors import Prior
 from marketbayes.tables import Array, listed, one_of, within
-
-_MANY_ROWS = 3000
 
 Params = Sequence[Array]
 """A model's parameters in the order of its `names`, each of shape (1 or rows, draws)."""
@@ -43,6 +43,7 @@ class Model:
     scaled: ClassVar[Mapping[str, int]] = {}
     """The position of the parameter that each role of covariate scales."""
     timed: ClassVar[bool] = True
+    several_peaks: ClassVar[bool] = False
 
     def fit(self, customers: Any, *, method: str = "posterior", seed: int | None = None) -> PopulationFit:
         """Fit the model.
@@ -68,16 +69,15 @@ class Model:
             sampled = customers.notes
         terms = self._terms(customers)
         rows, notes = self._training_rows(customers, terms)
-        problem = _Problem(self, rows.collapse()[0], terms, method == "posterior")
-        mode, curvature, interior = inference.maximize(problem.objective, problem.start, rows.weight.sum())
+        problem = Problem(self, rows.collapse()[0], terms, method == "posterior")
+        mode, best, curvature, interior = problem.peak()
 
-        def result(points: Array, at: Array) -> PopulationFit:
-            total = float(problem.log_likelihood(at[:, None])[0])
+        def result(points: Array, total: float) -> PopulationFit:
             lines = (f"Fitted to {rows.weight.sum():,.0f} customers. Log-likelihood {total:,.2f}.", *sampled, *notes)
             return self._result(problem.reported(points), customers.unit, terms, total, lines)
 
         if method == "mle":
-            fit = result(mode[:, None, None], mode)
+            fit = result(mode[:, None, None], float(best))
             if not interior:
                 raise ConvergenceError(
                     f"The {self.title} likelihood has no interior maximum for these customers: it stays flat "
@@ -85,10 +85,10 @@ class Model:
                     fit,
                 )
             return fit
-        rng, costly = np.random.default_rng(seed), interior and len(problem.rows) > _MANY_ROWS
-        density = inference.surrogate(problem.log_density, mode, curvature, rng) if costly else problem.log_density
-        for points in inference.sample(density, mode, curvature, rng):
-            fit = result(points, np.median(points, axis=(1, 2)))
+        rng = np.random.default_rng(seed)
+        likelihood = shortcut(problem, mode, curvature, rng) if interior else problem.log_likelihood
+        for points in metropolis.sample(partial(problem.log_density, likelihood), mode, curvature, rng):
+            fit = result(points, float(problem.log_likelihood(np.median(points, axis=(1, 2))[:, None])[0]))
             if not (faults := fit._unconverged()):
                 return fit
         raise ConvergenceError(f"The fit did not converge: {faults}. Try tighter `priors` or fewer covariates.", fit)
@@ -159,81 +159,3 @@ def with_differences(formula: Callable[[Params], Array], params: Params, gradien
 
     slopes = [(moved(k, 1 + 1e-4) - moved(k, 1 - 1e-4)) / (2e-4 * param) for k, param in enumerate(params) if gradient]
     return formula(params), slopes
-
-
-class _Problem:
-    """A model's density on an unbounded scale: logs of parameters, then standardized coefficients."""
-
-    def __init__(self, model: Model, rows: Rows, terms: Sequence[Term], with_prior: bool) -> None:
-        self.model, self.terms, self.with_prior, self.n = model, terms, with_prior, len(model.names)
-        self.center = np.average(rows.z, axis=0, weights=rows.weight) if terms else np.empty(0)
-        self.spread = np.sqrt(rows.weight @ (rows.z - self.center) ** 2 / rows.weight.sum())
-        self.rows = Rows(rows.x, rows.t_x, rows.T, rows.spend, (rows.z - self.center) / self.spread, rows.weight)
-
-        defaults = model.default_priors(rows)
-        for term, spread in zip(terms, self.spread, strict=True):
-            defaults[f"{term.role}[{term.label}]"] = distributions.normal(0, 1 / spread)
-        for k, (name, prior) in enumerate((defaults | dict(model.priors)).items()):
-            if name not in defaults:
-                raise DataError(f"There is no parameter {name!r} to give a prior. Use {listed(defaults, 20)}.")
-            kinds = ["lognormal", "gamma", "half_normal", "inverse_gamma"] if k < self.n else ["normal"]
-            if not isinstance(prior, Prior) or prior.family not in kinds:
-                raise DataError(f"The prior of {name!r} must be one of {listed(kinds)} from `mb.priors`.")
-        self.priors = list((defaults | dict(model.priors)).values())
-        self.floor = np.array([[prior.above * with_prior] for prior in self.priors[: self.n]])
-        self.start = np.append(np.log([defaults[name].a for name in model.names]), np.zeros(len(terms)))
-
-    def _values(self, points: Array) -> Array:
-        return np.concatenate([self.floor + np.exp(points[: self.n]), points[self.n :]])
-
-    def reported(self, points: Array) -> Array:
-        """Return parameters in the user's units, for a customer whose covariates are all zero."""
-        values = self._values(points.reshape(len(points), -1))
-        origin = Rows.of(0, z=(-self.center / self.spread)[None])
-        with np.errstate(over="ignore"):
-            params = np.concatenate(self.model.individual(values, origin, self.terms))
-        if self.terms and not np.all((params > 1e-150) & (params < 1e150)):
-            far = self.terms[int(np.abs(origin.z).argmax())].column
-            raise DataError(f"Column {far!r} lies too far from zero. Subtract a typical value from it.")
-        return np.concatenate([params, values[self.n :] / self.spread[:, None]]).reshape(points.shape)
-
-    def _log_prior(self, points: Array) -> Array:
-        """Return the log prior of each coordinate, Jacobian included."""
-        values = np.concatenate([np.exp(points[: self.n]), points[self.n :] / self.spread[:, None]])
-        density = np.array([prior.log_density(value) for prior, value in zip(self.priors, values, strict=True)])
-        density[: self.n] += points[: self.n]
-        return density
-
-    def log_likelihood(self, points: Array) -> Array:
-        values, rows = self._values(points), self.rows
-        step = max(1, 16_000 // len(rows))
-        return np.concatenate(
-            [
-                rows.weight @ self.model.log_likelihood(self.model.individual(part, rows, self.terms), rows)[0]
-                for part in progress("Sampling", np.split(values, range(step, values.shape[1], step), axis=1))
-            ]
-        )
-
-    def log_density(self, points: Array) -> Array:
-        # The proposal's heavy tails reach values that the formulas need not survive.
-        sane = np.abs(points - self.start[:, None]).max(axis=0) < 25
-        density = np.full(len(sane), -np.inf)
-        with np.errstate(all="ignore"):
-            density[sane] = self.log_likelihood(points[:, sane]) + self._log_prior(points[:, sane]).sum(axis=0)
-        return np.where(np.isfinite(density), density, -np.inf)
-
-    def objective(self, point: Array) -> tuple[float, Array]:
-        rows, column = self.rows, point[:, None]
-        params = self.model.individual(self._values(column), rows, self.terms)
-        each, slopes = self.model.log_likelihood(params, rows, gradient=True)
-        in_logs = [(slope * param)[:, 0] * rows.weight for slope, param in zip(slopes, params, strict=True)]
-        gradient = np.array(
-            [part.sum() for part in in_logs]
-            + [-in_logs[self.model.scaled[term.role]] @ rows.z[:, k] for k, term in enumerate(self.terms)]
-        )
-        value = float(rows.weight @ each[:, 0])
-        if self.with_prior:
-            gradient[: self.n] /= 1 + self.floor[:, 0] * np.exp(-point[: self.n])
-            below, here, above = self._log_prior(column + np.array([-1e-5, 0, 1e-5])).T
-            return value + here.sum(), gradient + (above - below) / 2e-5
-        return value, gradient

@@ -38,18 +38,17 @@ class ParetoNBD(PoissonModel):
     names = ("r", "alpha", "s", "beta")
     dropout_name = "mu"
 
-    def _silence(self, params: Params, rows: Rows, moments: bool = False, rough: bool = False) -> tuple[Array, Array]:
+    def _silence(self, params: Params, rows: Rows, moments: bool = False) -> tuple[Array, Array]:
         """Return the likelihood of the silence after t_x by staying, and by leaving during it."""
         r, alpha, s, beta = params
         shape, a, b, gap = r + rows.x, alpha + rows.t_x, beta + rows.t_x, rows.T - rows.t_x
         stayed = np.exp(-shape * np.log1p(gap / a) - s * np.log1p(gap / b))
-        return stayed, s / b * power_integral(shape, a, s + 1, b, gap, moments, rough)
+        return stayed, s / b * power_integral(shape, a, s + 1, b, gap, moments)
 
     def log_likelihood(self, params: Params, rows: Rows, gradient: bool = False) -> tuple[Array, list[Array]]:
         """Return each row's log-likelihood and, if asked, its derivative in each parameter."""
         r, alpha, s, beta = params
-        # A sampler, which sends many draws at once, needs a total only to about 0.01.
-        stayed, left = self._silence(params, rows, gradient, rough=r.size > 1 and rows.weight.sum() < 20_000)
+        stayed, left = self._silence(params, rows, gradient)
         either = stayed + (left[0] if gradient else left)
         log_a, log_b = np.log1p(rows.t_x / alpha), np.log1p(rows.t_x / beta)
         value = log_buying(r, alpha, rows, log_a) - s * log_b + np.log(either)

@@ -25,37 +25,29 @@ def legendre(n: int) -> tuple[Array, Array]:
 def reach(A: Array, a: Array, B: Array, b: Array, length: Array) -> Array:
     """Shorten `length` to where the integrand of `power_integral` has died away."""
     drop = 23 + np.log1p(length * (A / a + B / b))
-    limit = np.log(np.finfo(drop.dtype).max) / 3
+    limit = np.log(np.finfo(float).max) / 3
     ends = [scale * np.expm1(drop / np.maximum(power, drop / limit)) for power, scale in ((A, a), (B, b))]
     return np.minimum(length, np.minimum(*ends))
 
 
 def power_integral(
-    A: Array,
-    a: Array,
-    B: Array | float,
-    b: Array | float,
-    length: Array | float,
-    moments: bool = False,
-    rough: bool = False,
+    A: Array, a: Array, B: Array | float, b: Array | float, length: Array | float, moments: bool = False
 ) -> Array:
     """Integrate `(1 + t/a)**-A * (1 + t/b)**-B` over t from 0 to `length`.
 
     With `moments`, stack on it the integrals of that times `log(1 + t/a)`, `log(1 + t/b)`, `1 / (a + t)`
-    and `1 / (b + t)`, from which gradients follow. `rough` settles for about five digits, in single precision.
+    and `1 / (b + t)`, from which gradients follow.
     """
-    kind, block_size = (np.float32, 4 * _BLOCK) if rough else (np.float64, _BLOCK)
-    full = np.broadcast_arrays(*(np.asarray(values, dtype=kind) for values in (A, a, B, b, length)))
+    full = np.broadcast_arrays(*(np.asarray(values, dtype=float) for values in (A, a, B, b, length)))
     flat = [np.ravel(values) for values in full]
     out = np.empty((5 if moments else 1, full[0].size))
-    for start in range(0, out.shape[1], block_size):
-        block = slice(start, start + block_size)
+    for start in range(0, out.shape[1], _BLOCK):
+        block = slice(start, start + _BLOCK)
         A, a, B, b, length = (values[block] for values in flat)
         length, near = reach(A, a, B, b, length), np.minimum(a, b)
         span = np.log1p(length / near)
         fall = A * np.log1p(length / a) + B * np.log1p(length / b)
-        count = (5 + 2 * np.sqrt(fall.max()) + 2.5 * span.max()) * (0.6 if rough else 1)
-        nodes, weights = (part.astype(kind) for part in legendre(int(count)))
+        nodes, weights = legendre(int(5 + 2 * np.sqrt(fall.max()) + 2.5 * span.max()))
         u = nodes * span
         t = near * np.expm1(u)
         log_a, log_b = np.log1p(t / a), np.log1p(t / b)

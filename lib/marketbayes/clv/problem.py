@@ -1,0 +1,114 @@
+"""A customer model laid over its data: the density that is maximized or sampled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from marketbayes import priors as distributions
+from marketbayes.clv.rows import Rows
+from marketbayes.covariates import Term
+from marketbayes.display import progress
+from marketbayes.errors import DataError
+from marketbayes.newton import Peak, maximize
+from marketbayes.priors import Prior
+from marketbayes.tables import Array, listed
+
+if TYPE_CHECKING:
+    from marketbayes.clv.model import Model
+
+
+class Problem:
+    """A model's density on an unbounded scale: logs of parameters, then standardized coefficients."""
+
+    def __init__(self, model: Model, rows: Rows, terms: Sequence[Term], with_prior: bool) -> None:
+        self.model, self.terms, self.with_prior, self.n = model, terms, with_prior, len(model.names)
+        self.center = np.average(rows.z, axis=0, weights=rows.weight) if terms else np.empty(0)
+        self.spread = np.sqrt(rows.weight @ (rows.z - self.center) ** 2 / rows.weight.sum())
+        self.rows = Rows(rows.x, rows.t_x, rows.T, rows.spend, (rows.z - self.center) / self.spread, rows.weight)
+
+        defaults = model.default_priors(rows)
+        for term, spread in zip(terms, self.spread, strict=True):
+            defaults[f"{term.role}[{term.label}]"] = distributions.normal(0, 1 / spread)
+        for k, (name, prior) in enumerate((defaults | dict(model.priors)).items()):
+            if name not in defaults:
+                raise DataError(f"There is no parameter {name!r} to give a prior. Use {listed(defaults, 20)}.")
+            kinds = ["lognormal", "gamma", "half_normal", "inverse_gamma"] if k < self.n else ["normal"]
+            if not isinstance(prior, Prior) or prior.family not in kinds:
+                raise DataError(f"The prior of {name!r} must be one of {listed(kinds)} from `mb.priors`.")
+        self.priors = list((defaults | dict(model.priors)).values())
+        self.floor = np.array([[prior.above * with_prior] for prior in self.priors[: self.n]])
+        self.start = np.append(np.log([defaults[name].a for name in model.names]), np.zeros(len(terms)))
+
+    def peak(self) -> Peak:
+        """Find the maximum. If the first climb may have missed it, also start from far lower and more mixed dropout."""
+        peaks, last = [], np.eye(len(self.start))[self.n - 2 : self.n]
+        for shift in [0, 0], [0, 3], [-2, -2]:
+            peaks.append(maximize(self.objective, self.start + shift @ last))
+            if peaks[0].interior and not self.model.several_peaks:
+                break
+        return max(peaks, key=lambda peak: peak.value + 1e-6 * peak.interior)
+
+    def _values(self, points: Array) -> Array:
+        return np.concatenate([self.floor + np.exp(points[: self.n]), points[self.n :]])
+
+    def reported(self, points: Array) -> Array:
+        """Return parameters in the user's units, for a customer whose covariates are all zero."""
+        values = self._values(points.reshape(len(points), -1))
+        origin = Rows.of(0, z=(-self.center / self.spread)[None])
+        with np.errstate(over="ignore"):
+            params = np.concatenate(self.model.individual(values, origin, self.terms))
+        if self.terms and not np.all((params > 1e-150) & (params < 1e150)):
+            far = self.terms[int(np.abs(origin.z).argmax())].column
+            raise DataError(f"Column {far!r} lies too far from zero. Subtract a typical value from it.")
+        return np.concatenate([params, values[self.n :] / self.spread[:, None]]).reshape(points.shape)
+
+    def _log_prior(self, points: Array) -> Array:
+        """Return the log prior of each coordinate, Jacobian included."""
+        values = np.concatenate([np.exp(points[: self.n]), points[self.n :] / self.spread[:, None]])
+        density = np.array([prior.log_density(value) for prior, value in zip(self.priors, values, strict=True)])
+        density[: self.n] += points[: self.n]
+        return density
+
+    def _in_blocks(self, points: Array, rows: Rows) -> Iterator[Array]:
+        values, step = self._values(points), max(1, 16_000 // len(rows))
+        for part in progress("Sampling", np.split(values, range(step, values.shape[1], step), axis=1)):
+            yield self.model.log_likelihood(self.model.individual(part, rows, self.terms), rows)[0]
+
+    def by_row(self, points: Array, chosen: Array) -> Array:
+        """Return the log-likelihood of some rows, by row and point."""
+        return np.hstack(list(self._in_blocks(points, self.rows[chosen])))
+
+    def log_likelihood(self, points: Array) -> Array:
+        """Return the total log-likelihood at each point, a column of `points`."""
+        return np.concatenate([self.rows.weight @ block for block in self._in_blocks(points, self.rows)])
+
+    def log_density(self, log_likelihood: Callable[[Array], Array], points: Array) -> Array:
+        """Add the log prior to a log-likelihood."""
+        # The proposal's heavy tails reach values that the formulas need not survive.
+        sane = np.abs(points - self.start[:, None]).max(axis=0) < 25
+        density = np.full(len(sane), -np.inf)
+        with np.errstate(all="ignore"):
+            density[sane] = log_likelihood(points[:, sane]) + self._log_prior(points[:, sane]).sum(axis=0)
+        return np.where(np.isfinite(density), density, -np.inf)
+
+    def objective(self, point: Array) -> tuple[float, Array, Array]:
+        """Return what `maximize` needs."""
+        rows, column = self.rows, point[:, None]
+        params = self.model.individual(self._values(column), rows, self.terms)
+        each, slopes = self.model.log_likelihood(params, rows, gradient=True)
+        in_logs = [(slope * param)[:, 0] for slope, param in zip(slopes, params, strict=True)]
+        in_logs += [-in_logs[self.model.scaled[term.role]] * rows.z[:, k] for k, term in enumerate(self.terms)]
+        scores = np.array(in_logs)
+        if self.with_prior:
+            scores[: self.n] /= 1 + self.floor * np.exp(-column[: self.n])
+        # The variance of the rows' scores is the information, which costs no second derivatives.
+        value, gradient = float(rows.weight @ each[:, 0]), scores @ rows.weight
+        information = (scores * rows.weight) @ scores.T
+        if self.with_prior:
+            below, here, above = self._log_prior(column + np.array([-1e-4, 0, 1e-4])).T
+            bend = np.diag(np.maximum(2 * here - below - above, 0) / 1e-8)
+            return value + here.sum(), gradient + (above - below) / 2e-4, information + bend
+        return value, gradient, information
