@@ -44,7 +44,7 @@ def dates(column: pd.Series, date_format: str | None = None, tz: str | None = No
     """
     refuse(blank(column), column, "is blank", "Give every row a date, and delete any row of totals or notes.")
     if column.dtype.kind == "M":
-        return _local(pd.to_datetime(column), tz)
+        return _local(column if isinstance(column.dtype, np.dtype) else pd.to_datetime(column), tz)
     codes, found = pd.factorize(column)
     text = pd.Series(found.astype(str)).str.strip()
     if column.dtype.kind == "f":
@@ -85,9 +85,9 @@ def _parse(text: pd.Series, pattern: str | None, column: pd.Series, utc: bool = 
 
     if pattern:
         return read(text, pattern)
-    result = read(text.where(text.str.len() > 5), "ISO8601")
     if text.str.fullmatch(_SERIAL).all():
         return pd.to_datetime(text.astype(float), unit="D", origin="1899-12-30", utc=utc).dt.round("s").dt.as_unit("us")
+    result = read(text.where(text.str.len() > 5), "ISO8601")
     rest = text[result.isna()]
     pairs = rest.str.extract(_DAY_AND_MONTH).dropna().astype(int)
     numeric = rest.index.isin(pairs.index)

@@ -107,8 +107,10 @@ def labels(column: pd.Series) -> tuple[Array, pd.Index]:
             seen = np.bincount(raw - low) > 0
             return (seen.cumsum() - 1)[raw - low], pd.Index(np.flatnonzero(seen) + low)
     codes, found = pd.factorize(column)
-    values = pd.Index(np.asarray(found))
-    if values.dtype.kind not in "biufM":
+    values = pd.Index(found if isinstance(found.dtype, pd.StringDtype) else np.asarray(found))
+    if isinstance(values.dtype, pd.StringDtype):
+        values = (stripped := values.astype(str).str.strip()).where(stripped != "")
+    elif values.dtype.kind not in "biufM":
         kept = [value.strip() or None if isinstance(value, str) else value for value in values.tolist()]
         if len({isinstance(value, str) for value in kept if value is not None}) > 1:
             kept = [value if value is None else str(value) for value in kept]

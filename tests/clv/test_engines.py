@@ -112,3 +112,15 @@ def test_spend_is_fitted_to_a_stated_sample(monkeypatch):
     assert "A sample of the 1,139 repeat buyers" in repr(fits[0])
     assert 430 < int(fits[0].notes[0].split()[2]) < 570
     assert fits[0].values() == approx(fits[1].values(), rel=1e-5)
+
+
+@pytest.mark.parametrize("guest", [0, -1, "0"])
+def test_a_number_that_stands_for_guests_is_never_one_giant_customer(engine, guest):
+    orders = datasets.cdnow().query("customer <= 100").astype({"customer": type(guest)})
+    real = orders.assign(customer=orders["customer"].mask(orders["customer"] == type(guest)(1), guest))
+    assert len(clv.summarize(engine(real), **ROLES)) == len(clv.summarize(real, **ROLES)) == 100
+    guests = pd.DataFrame({"customer": guest, "date": pd.date_range("1997-01-01", periods=400), "amount": 5.0})
+    mixed = pd.concat([orders[list(guests)], guests], ignore_index=True)
+    for log in mixed, engine(mixed):
+        with pytest.raises(mb.DataError, match="the id 0 or -1 has 399 repeat purchases"):
+            clv.summarize(log, **ROLES)

@@ -131,7 +131,8 @@ def test_a_point_fit_is_scipys_maximum_or_is_refused(kind):
             fit = kind().fit(customers, method="mle")
             assert fit.log_likelihood > -best.fun - 1e-6 and fit.params.max() < 1e5
         except mb.ConvergenceError:
-            assert np.abs(best.x).max() > 7
+            ridges = np.array([[1, 1, 0, 0], [0, 0, 1, 1], [0, 0, -1, -1], [0, 0, -1, 0], [0, 0, 0, -1]])
+            assert min(loss(best.x + 3 * ridge) for ridge in ridges) < best.fun + 0.01
             refused += 1
     assert refused < 6
 

@@ -134,7 +134,7 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
         refuse(bad, table[column], problem, remedy, "customer")
 
     x, t_x, age = (numbers(table[name], row="customer") for name in ("x", "t_x", "T"))
-    rule((x < 0) | (x % 1 != 0), "x", "is not a count", "x is the number of purchases after the first.")
+    rule((x < 0) | (np.floor(x) != x), "x", "is not a count", "x is the number of purchases after the first.")
     rule(age < 0, "T", "is negative", "T is the time since the first purchase.")
     meaning = "t_x is the time from the first purchase to the last."
     rule(t_x < 0, "t_x", "is negative", meaning)

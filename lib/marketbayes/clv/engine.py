@@ -3,12 +3,11 @@
 from typing import Any
 
 import narwhals as nw
-import pandas as pd
 import pyarrow as pa
 
 from marketbayes.clv import native, query
 from marketbayes.clv.engine_customers import EngineCustomers
-from marketbayes.clv.periods import EPOCH, NO_ID, Periods, Tally
+from marketbayes.clv.periods import EPOCH, NO_ID, PLACEHOLDERS, Periods, Tally
 from marketbayes.dates import DAYS, dates
 from marketbayes.errors import DataError
 from marketbayes.tables import listed, spellings
@@ -38,7 +37,7 @@ def summarize_in_engine(
         raise DataError(many if len(found) else "The order log has no rows.")
     by_key = found.drop_columns("key").to_pandas().astype("int64")
     keys = found["key"].to_pandas().rename(date)
-    when = dates(keys.set_axis(pd.Index(keys.astype(str)).map("with {}".format)), date_format, tz)
+    when = dates(keys.set_axis("with " + keys.astype(str).fillna("no date")), date_format, tz)
     days = (when.dt.normalize() - EPOCH).dt.days.to_numpy()
     periods = Periods.of(days, end, holdout_end)
     inside = days <= periods.final
@@ -55,13 +54,12 @@ def summarize_in_engine(
     totals = native.kept(
         query.per_customer((query.net if tally.refunds else query.merge)(rows), holdout_end is not None)
     )
-    notes = periods.notes(tally, query.counts(totals), customer, "day")
+    kind = totals.collect_schema()["customer"]
+    odd = [str(number) for number in PLACEHOLDERS] if kind == nw.String else PLACEHOLDERS * kind.is_numeric()
+    notes = periods.notes(tally, query.counts(totals, odd), customer, "day")
     table = query.summary(totals, periods.close, DAYS[unit], amount is not None, holdout_end is not None)
     table = table.drop("first").rename({"customer": customer})
-    eager = isinstance(nw.from_native(orders), nw.DataFrame)
-    return EngineCustomers(
-        (table.collect() if eager else table).to_native(), customer, unit, periods.end, periods.holdout_end, notes
-    )
+    return EngineCustomers(native.like(table, orders), customer, unit, periods.end, periods.holdout_end, notes)
 
 
 def _standard(frame: Any, customer: str, date: str, amount: str | None) -> Any:

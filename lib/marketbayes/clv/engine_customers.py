@@ -48,9 +48,6 @@ class EngineCustomers(Shown, InEngine):
     def _frame(self) -> Any:
         return native.opened(self.table, "customer table")
 
-    def _like(self, frame: Any) -> Any:
-        return (frame.collect() if isinstance(nw.from_native(self.table), nw.DataFrame) else frame).to_native()
-
     @cached_property
     def _size(self) -> int:
         return _count(self._frame)
@@ -73,7 +70,7 @@ class EngineCustomers(Shown, InEngine):
         joined = own.join(other, on=self.customer)
         if _count(joined) != len(self) or _count(joined.select(self.customer).unique()) != len(self):
             raise DataError(f"The traits must have exactly one row for each {self.customer!r}.")
-        return replace(self, table=self._like(joined))
+        return replace(self, table=native.like(joined, self.table))
 
     def _patterns(self, columns: Sequence[str]) -> tuple[pd.DataFrame, Customers]:
         """Return the distinct rows of some columns, and the same as weighted customers with their mean spend."""
@@ -103,16 +100,16 @@ class EngineCustomers(Shown, InEngine):
 
     def predict(self, fit: PopulationFit, horizon: float | None, options: Options) -> Any:
         """Do the work of `PopulationFit.predict`."""
-        spending = isinstance(fit.model, GammaGamma)
-        keys, patterns = self._scored(fit, options, spending)
+        model = fit.model
+        keys, patterns = self._scored(fit, options, isinstance(model, GammaGamma))
         if options.total or options.by is not None:
-            return fit.model.predict(fit, patterns, horizon, options)
-        if isinstance(model := fit.model, GammaGamma):
+            return model.predict(fit, patterns, horizon, options)
+        if isinstance(model, GammaGamma):
             params = list(fit.values(options.draws)[:, None])
             rows = model.rows(patterns)
             return self._linear(lambda part: {"spend": model.mean_spend(params, part)}, keys, rows, options.draws)
         scores = fit.model.predict(fit, patterns, horizon, options)
-        return self._like(self._joined(keys, scores).select(self.customer, *scores))
+        return native.like(self._joined(keys, scores).select(self.customer, *scores), self.table)
 
     def value(self, purchases: PopulationFit, spend: PopulationFit, options: Options, **terms: Any) -> Any:
         """Do the work of `lifetime_value`."""
@@ -144,7 +141,7 @@ class EngineCustomers(Shown, InEngine):
         lines = {name: at[:, 0] for name, at in ends.items()} | {f"_{k}": at[:, 1] - at[:, 0] for k, at in ends.items()}
         spend = nw.col("mean_spend").fill_null(0)
         scores = {name: nw.col(name) + nw.col(f"_{name}") * spend for name in ends}
-        return self._like(self._joined(keys, pd.DataFrame(lines)).select(self.customer, **scores))
+        return native.like(self._joined(keys, pd.DataFrame(lines)).select(self.customer, **scores), self.table)
 
     def _show(self) -> tuple[list[str], pd.DataFrame | None]:
         title = f"{len(self):,} customers in {self._frame.implementation}, time in {self.unit}s to {self.end.date()}"

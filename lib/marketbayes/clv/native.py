@@ -19,6 +19,11 @@ def opened(table: Any, what: str) -> Any:
     return frame.lazy()
 
 
+def like(frame: Any, table: Any) -> Any:
+    """Return a result as the same kind of table as the user's, which may be eager."""
+    return (frame.collect() if isinstance(nw.from_native(table), nw.DataFrame) else frame).to_native()
+
+
 def fetched(frame: Any) -> pa.Table:
     """Bring a result to Python."""
     return frame.collect(backend="pyarrow").to_native()

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from marketbayes.clv.customers import Customers
-from marketbayes.clv.periods import NO_ID, Periods, Tally
+from marketbayes.clv.periods import NO_ID, PLACEHOLDERS, Periods, Tally
+from marketbayes.clv.rows import sorted_order
 from marketbayes.dates import DAYS, dates
 from marketbayes.errors import DataError
 from marketbayes.tables import Array, labels, numbers, one_of, require
@@ -66,62 +67,65 @@ def summarize(
         if exact_times:
             raise DataError("`exact_times` needs the order log as a pandas DataFrame.")
         return summarize_in_engine(orders, customer, date, amount, end, holdout_end, unit, tz, date_format)
+    return _in_pandas(orders, customer, date, amount, end, holdout_end, unit, tz, date_format, exact_times)
+
+
+def _in_pandas(
+    orders: pd.DataFrame,
+    customer: str,
+    date: str,
+    amount: str | None,
+    end: Any,
+    holdout_end: Any,
+    unit: str,
+    tz: str | None,
+    date_format: str | None,
+    exact_times: bool,
+) -> Customers:
     import narwhals as nw
-    import polars as pl
 
     from marketbayes.clv import query
 
     orders = require(orders, [customer, date] + ([] if amount is None else [amount]), "order log")
     codes, ids = labels(orders[customer])
-    when = dates(orders[date], date_format, tz).to_numpy().astype("datetime64[us]").view("int64")
-    nameless = (
-        ids.astype(str).str.lower().isin(NO_ID) if ids.dtype.kind not in "iuf" else np.zeros(len(ids), dtype=bool)
-    )
-    days, guest = when // _MICROSECONDS, np.append(nameless, True)[codes]
+    when = dates(orders[date], date_format, tz).dt.as_unit("us").to_numpy().view("int64")
+    numbered = ids.dtype.kind in "iuf"
+    words = ids if numbered else ids.astype(str).str.lower()
+    days, guest = when // _MICROSECONDS, codes < 0 if numbered else np.append(words.isin(NO_ID), True)[codes]
     periods = Periods.of(days, end, holdout_end)
-    used = np.flatnonzero(~guest & (days <= periods.final))
-    money = np.zeros(len(used)) if amount is None else numbers(orders[amount].iloc[used])
-    tally = Tally(len(days), int(guest.sum()), len(used), int((money < 0).sum()))
-    order = _by_customer(codes[used], when[used])
-    used, money = used[order], money[order]
-    time = when[used] / _MICROSECONDS if exact_times else days[used].astype("int32")
-    rows = {"customer": codes[used].astype("int32"), "time": time, "held": days[used] > periods.close, "amount": money}
+    wanted = ~guest & (days <= periods.final)
+    used = slice(None) if wanted.all() else wanted
+    codes, time = codes[used].astype("int32"), when[used] if exact_times else days[used].astype("int32")
+    money = np.zeros(len(codes)) if amount is None else numbers(orders[amount].iloc[used])
+    tally = Tally(len(days), int(guest.sum()), len(codes), int((money < 0).sum()))
+    order = sorted_order(codes, time)
+    time = time[order] / _MICROSECONDS if exact_times else time[order]
+    rows = {"customer": codes[order], "time": time, "held": time >= periods.close + 1, "amount": money[order]}
 
-    # Told that the rows are in order, Polars groups them several times as fast.
-    lazy = nw.from_native(pl.LazyFrame(rows).set_sorted("customer", "time"))
-    merged = (query.net if tally.refunds else query.merge)(lazy).sort("customer", "time").collect().lazy()
-    totals = query.per_customer(merged, holdout_end is not None).collect().lazy()
-    notes = periods.notes(tally, query.counts(totals), customer, "instant" if exact_times else "day")
-    summary = query.summary(
-        totals, periods.close + exact_times, DAYS[unit], amount is not None, holdout_end is not None
+    merged = (query.net if tally.refunds else query.merge)(nw.from_native(pd.DataFrame(rows, copy=False)))
+    totals = query.per_customer(merged, holdout_end is not None)
+    odd = np.flatnonzero(words.isin(PLACEHOLDERS if numbered else list(map(str, PLACEHOLDERS)))).tolist()
+    notes = periods.notes(tally, query.counts(totals, odd), customer, "instant" if exact_times else "day")
+    close, held = periods.close + exact_times, holdout_end is not None
+    table = query.summary(totals, close, DAYS[unit], amount is not None, held).to_native()
+    who, log = (
+        table.pop("customer").to_numpy(),
+        (merged.filter(nw.col("kept")) if tally.refunds else merged).to_native(),
     )
-    table = _frame(summary.sort("customer")).set_index("customer")
     table["first_date"] = _times(table.pop("first"))
-    log = _frame((merged.filter("kept") if tally.refunds else merged).select("customer", "time", "amount"))
-    log = log if len(table) == len(ids) else log[np.isin(log["customer"], table.index)]
-    purchases = pd.DataFrame(
-        {"customer": ids[log["customer"]], "date": _times(log["time"]), "amount": log["amount"].to_numpy()}
-    )
+    log = log if len(who) == len(ids) else log[np.isin(log["customer"], who)]
+    purchases = {"customer": ids.take(log["customer"]), "date": _times(log["time"])}
     return Customers(
-        table.set_axis(ids[table.index].rename(customer)),
+        table.set_axis(ids.take(who).rename(customer)),
         unit,
         end=periods.end,
         holdout_end=periods.holdout_end,
-        purchases=purchases if amount is not None else purchases.drop(columns="amount"),
+        purchases=pd.DataFrame(
+            purchases | ({} if amount is None else {"amount": log["amount"].to_numpy()}), copy=False
+        ),
         exact_times=exact_times,
         notes=notes,
     )
-
-
-def _by_customer(codes: Array, when: Array) -> Array:
-    """Return the order of rows by customer and time. Sorting packed numbers is far faster than `lexsort`."""
-    by_time = np.argsort(when, kind="stable")
-    return by_time[np.sort(codes[by_time] << 32 | np.arange(len(codes))) & 0xFFFFFFFF]
-
-
-def _frame(lazy: Any) -> pd.DataFrame:
-    result = lazy.collect()
-    return pd.DataFrame({name: result[name].to_numpy() for name in result.columns})
 
 
 def _times(days: pd.Series) -> Array:

@@ -13,6 +13,8 @@ from marketbayes.tables import Array
 EPOCH = pd.Timestamp("1970-01-01")
 NO_ID = ["", "guest", "anonymous", "unknown", "none", "null", "nan", "n/a", "#n/a", "-"]
 """What exports write, in any letter case, for an order with no customer."""
+PLACEHOLDERS = [0, -1]
+"""Numbers that may mean the same, or may be real ids."""
 
 
 class Tally(NamedTuple):
@@ -58,6 +60,11 @@ class Periods:
         if found["unknown"] == found["customers"]:
             first = (EPOCH + int(self.days.min()) * DAY).date()
             raise DataError(f"No customer has a purchase left by `end`, {self.end.date()}. The log starts on {first}.")
+        if found["placeholder"] > 3 * found["busiest"] + 10 and found["customers"] > 20:
+            raise DataError(
+                f"In column {customer!r}, the id 0 or -1 has {found['placeholder']:,.0f} repeat purchases, and no "
+                f"other has over {found['busiest']:,.0f}. If it stands for guests, blank it. If not, give it another id."
+            )
         counts = {
             f"Orders merged with another of the same {moment}": tally.used - tally.refunds - found["bought"],
             "Refunds netted against earlier purchases": tally.refunds,

@@ -1,19 +1,23 @@
-"""From orders to purchases to customers, as lazy queries that any Narwhals engine can run.
+"""From orders to purchases to customers, as queries that any Narwhals engine can run.
 
 Orders have the columns `customer`, `time` (in days), `held` (whether in the holdout) and `amount`.
 """
 
+from functools import partial
 from typing import Any
 
 import narwhals as nw
 
+from marketbayes.clv.grouping import in_time, least_by_customer, reduced
+
+_MOMENT = ("customer", "time", "held")
 _DUST = 1e-11
 """Below this share of a customer's turnover, what a refund leaves of a purchase is rounding error."""
 
 
 def merge(orders: Any) -> Any:
     """Merge each customer's orders of the same `time` into one purchase, for a log with no refunds."""
-    return orders.group_by("customer", "time").agg(nw.col("amount").sum(), nw.col("held").any())
+    return reduced(orders, _MOMENT, sum=["amount"])
 
 
 def net(orders: Any) -> Any:
@@ -27,14 +31,12 @@ def net(orders: Any) -> Any:
     """
     amount, height, before = nw.col("amount"), nw.col("height"), nw.col("before")
 
-    def along(expression: Any) -> Any:
-        return expression.over("customer", "held", order_by="time")
-
-    dust = _DUST * nw.col("turnover")
+    along, dust = partial(in_time, orders), _DUST * nw.col("turnover")
+    marked = orders.with_columns(
+        free=(amount == 0).cast(nw.Int8), bought=(amount >= 0).cast(nw.Int8), size=amount.abs()
+    )
     return (
-        orders.with_columns(free=(amount == 0).cast(nw.Int8), bought=(amount >= 0).cast(nw.Int8), size=amount.abs())
-        .group_by("customer", "held", "time")
-        .agg(amount.sum(), nw.col("size").sum(), nw.col("free", "bought").max())
+        reduced(marked, _MOMENT, sum=["amount", "size"], max=["free", "bought"])
         .with_columns(balance=along(amount.cum_sum()), turnover=along(nw.col("size").cum_sum()))
         .with_columns(lowest=along(nw.col("balance").cum_min()))
         .with_columns(height=nw.col("balance") - nw.col("lowest").clip(upper_bound=0))
@@ -67,13 +69,11 @@ def per_customer(merged: Any, holdout: bool) -> Any:
     if netted:
         sums |= {"bought": nw.col("bought").cast(nw.Int32), "excess": nw.col("excess")}
         sums["excessive"] = (nw.col("excess") > 0).cast(nw.Int32)
-    return (
-        merged.with_columns(first=nw.when(nw.col("kept")).then(time) if netted else time)
-        .with_columns(nw.col("first").min().over("customer"))
-        .select("customer", "first", last=nw.when(seen).then(time), **sums)
-        .group_by("customer")
-        .agg(nw.col("first", "last").max(), nw.col(*sums).sum())
+    dated = least_by_customer(
+        merged.with_columns(first=nw.when(nw.col("kept")).then(time) if netted else time), "first"
     )
+    rows = dated.select("customer", "first", last=nw.when(seen).then(time) if netted or holdout else time, **sums)
+    return reduced(rows, ["customer"], max=["first", "last"], sum=list(sums))
 
 
 def summary(totals: Any, close: int, unit: float, money: bool, holdout: bool) -> Any:
@@ -95,12 +95,14 @@ def summary(totals: Any, close: int, unit: float, money: bool, holdout: bool) ->
     return totals.filter(~nw.col("last").is_null()).select("customer", "first", **columns)
 
 
-def counts(totals: Any) -> dict[str, float]:
-    """Add up what the summary's notes report."""
+def counts(totals: Any, placeholders: list[Any]) -> dict[str, float]:
+    """Add up what the summary's notes report, and find the most purchases under `placeholders` and under other ids."""
     flags = {"emptied": nw.col("first").is_null(), "unknown": nw.col("last").is_null()}
-    marked = totals.with_columns(**{name: flag.cast(nw.Int64) for name, flag in flags.items()})
+    odd = (nw.col("customer").is_in(placeholders) if placeholders else nw.lit(False)).cast(nw.Int64)
+    most = {"placeholder": nw.col("x") * odd, "busiest": nw.col("x") * (1 - odd)}
+    marked = totals.with_columns(**{name: flag.cast(nw.Int64) for name, flag in flags.items()}, **most)
     present = [name for name in ("x", "holdout_x", "bought", "excess", "excessive") if name in totals.collect_schema()]
-    sums = marked.select(nw.col(*present, *flags).cast(nw.Float64).sum(), customers=nw.len()).collect()
-    found = {name: float(value or 0) for name, value in sums.rows(named=True)[0].items()}
+    sums = marked.select(nw.col(*present, *flags).cast(nw.Float64).sum(), nw.col(*most).max(), customers=nw.len())
+    found = {name: float(value or 0) for name, value in sums.lazy().collect().rows(named=True)[0].items()}
     purchases = found["customers"] - found["unknown"] + found["x"] + found.get("holdout_x", 0)
     return {"purchases": purchases, "bought": purchases, "excess": 0, "excessive": 0} | found

@@ -11,6 +11,15 @@ import pandas as pd
 from marketbayes.tables import Array
 
 
+def sorted_order(*columns: Array) -> Array:
+    """Return the order of rows by some columns of integers, cut into 16-bit digits, which NumPy sorts fastest."""
+    digits = []
+    for column in columns[::-1]:
+        above = column - column.min() if len(column) else column
+        digits += [(above >> shift).astype("u2") for shift in range(0, int(above.max(initial=1)).bit_length(), 16)]
+    return np.lexsort(digits)
+
+
 def distinct(*columns: Array) -> tuple[Array, Array]:
     """Return one position for each distinct row of the columns, in sorted order, and each row's rank."""
     rank, size = np.zeros(len(columns[0]), dtype=np.int64), 1

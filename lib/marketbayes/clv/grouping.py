@@ -1,0 +1,45 @@
+"""Grouped steps of the query. A pandas log comes sorted by customer and time, so its groups are runs of rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from marketbayes.tables import Array
+
+_REDUCERS = {"sum": np.add, "min": np.fmin, "max": np.fmax}
+
+
+def _starts(frame: Any, keys: Sequence[str]) -> Array:
+    new = np.zeros(len(table := frame.to_native()), dtype=bool)
+    for key in (table[name].to_numpy() for name in keys):
+        new[1:] |= key[1:] != key[:-1]
+    new[:1] = True
+    return np.flatnonzero(new)
+
+
+def reduced(frame: Any, keys: Sequence[str], **columns: Sequence[str]) -> Any:
+    """Return one row for each group, with the `sum`, `min` or `max` of some columns."""
+    if not frame.implementation.is_pandas():
+        return frame.group_by(keys).agg(getattr(nw.col(*names), how)() for how, names in columns.items())
+    table, starts = frame.to_native(), _starts(frame, keys)
+    found = {name: table[name].to_numpy()[starts] for name in keys}
+    for how, names in columns.items():
+        found |= {name: _REDUCERS[how].reduceat(table[name].to_numpy(), starts) for name in names}
+    return nw.from_native(pd.DataFrame(found, copy=False))
+
+
+def least_by_customer(frame: Any, name: str) -> Any:
+    """Replace a column by each customer's least value."""
+    if not frame.implementation.is_pandas():
+        return frame.with_columns(nw.col(name).min().over("customer"))
+    table, starts = frame.to_native(), _starts(frame, ["customer"])
+    least = np.fmin.reduceat(table[name].to_numpy(), starts).repeat(np.diff(starts, append=len(table)))
+    return nw.from_native(table.assign(**{name: least}))
+
+
+def in_time(frame: Any, expression: Any) -> Any:
+    """Run a cumulative expression through each customer's calibration period, and through her holdout."""
+    return expression.over("customer", "held", order_by=None if frame.implementation.is_pandas() else "time")
