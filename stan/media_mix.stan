@@ -9,21 +9,22 @@ data {
   int<lower=0, upper=1> delayed, s_curve, log_sales;
   vector[N] y;                        // less the baseline's prior mean
   matrix[N, P] X;                     // baseline terms, times their prior sd
-  int<lower=0> G;                     // distinct gaps between known periods; 0 without AR(1) errors
-  array[G] int gaps;
-  array[G ? N - 1 : 0] int gap_of;
+  int<lower=1> G;                     // distinct gaps between known periods; 1 without AR(1) errors
+  vector[G] gaps;
+  array[N] int gap_of, before, after;
 
-  // A row holds one channel's last L exposures, as shares of its peak, and feeds one cell. Cells 1 to N
-  // are the periods of y. The others are what-ifs, for lift tests and ROI. Rows of zeros are left out.
-  int R, cells;
-  array[M] int used;                  // how many of its R rows each channel uses
+  // A row holds a channel's last L exposures, as shares of its peak. The first N rows are the periods of y, and
+  // the rest are needed for ROI. A row of zeros is not `live`, and holds ones so that its log is finite.
+  int R;
   array[M] matrix[R, L] lagged;
-  array[M, R] int cell;
+  array[M] vector[R] live;
   array[M] vector[R] roi_weight;      // a channel's ROI is beta times the weighted sum of its rows' responses
 
-  int tests, C;                       // lift tests, and the periods in which they are read
-  array[C] int test_cell, control_cell, real_cell;
-  matrix[tests, C] reading;           // 1 where a test is read; under log sales, that period's sales
+  int tests, C;                       // lift tests, and the most periods in which one is read
+  array[tests] int tested;            // the channel of each
+  array[tests] matrix[3 * C, L] arms; // rows for the test, then the control, then what was really spent
+  array[tests] vector[3 * C] arms_live;
+  array[tests] vector[C] reading;     // 1 where a test is read; under log sales, that period's sales
   vector[tests] lift, lift_se;
 
   array[M] vector[3] alpha_prior, K_prior, S_prior, size_prior;
@@ -34,8 +35,11 @@ data {
 }
 transformed data {
   vector[L] lag = linspaced_vector(L, 0, L - 1);
-  matrix[P, N] Xt = X';
-  matrix[P * P, 3 * G + 1] pieces = gram_pieces(X, gap_of, G);
+  array[P] vector[N] terms;
+  for (p in 1 : P) terms[p] = X[ : , p];
+  matrix[P * P, 3 * G] pieces = gram_pieces(X, gap_of, before, G);
+  vector[G] gap_count = zeros_vector(G);
+  for (g in gap_of) gap_count[g] += 1;
 }
 parameters {
   vector<lower=0, upper=1>[M] alpha;
@@ -44,39 +48,58 @@ parameters {
   vector<lower=0>[M * s_curve] S;
   vector[M] roi_free;                 // ROI is sampled in place of beta, which trades off against K
   real<lower=0> sigma;
-  array[G > 0] real<lower=-1, upper=1> rho;
+  array[G > 1] real<lower=-1, upper=1> rho;
 }
 transformed parameters {
   // Unlike exp, this is straight for large values, so channels that share one effect lie on a straight ridge.
   vector[M] roi = roi_scale .* log1p_exp(roi_free);
   jacobian += sum(log_inv_logit(roi_free));
 }
+// Long vectors start from a rep_vector of a parameter, and are never read one element at a time. That lets Stan keep
+// each in one block of memory, which makes gradients twice as fast. `stanc --O1 --debug-mem-patterns` checks it.
 model {
-  tuple(vector[M], vector[cells]) effects
-    = media_effects(alpha, theta, K, S, roi, lag, lagged, used, cell, roi_weight, cells);
-  vector[cells] media = effects.2;
+  array[M] real beta;
+  vector[R] media = rep_vector(0 * sigma, R);
   for (m in 1 : M) {
+    vector[R] h = response(m, lagged[m], live[m], alpha, theta, K, S, lag);
+    beta[m] = roi[m] / dot_product(roi_weight[m], h);
+    media += beta[m] * h;
+
     alpha[m] ~ prior(alpha_prior[m]);
     K[m] ~ prior(K_prior[m]);
     if (s_curve) S[m] ~ prior(S_prior[m]);
     if (prior_on_roi[m]) roi[m] ~ prior(size_prior[m]);
-    else target += prior_lupdf(effects.1[m] | size_prior[m]) + log(effects.1[m] / roi[m]);
+    else target += prior_lupdf(beta[m] | size_prior[m]) + log(beta[m] / roi[m]);
   }
   target += prior_lupdf(sigma ^ noise_power | noise_prior) + (noise_power - 1) * log(sigma);
   rho ~ normal(0, 0.5);
 
-  target += baseline_lpdf(y - media[1 : N] | Xt, pieces, gap_of, ar_powers(rho, gaps), sigma);
-  if (tests) {
-    vector[C] test = media[test_cell], control = media[control_cell], real_path = media[real_cell];
-    lift ~ normal(reading * (log_sales ? exp(test - real_path) - exp(control - real_path) : test - control), lift_se);
+  vector[G] phi = ar_powers(rho, gaps);
+  vector[N] e = y - media[1 : N];
+  vector[N] Qe = decorrelate(e, phi, gap_of, before, after);
+  matrix[P, P] root = coefficient_root(pieces, P, phi, sigma);
+  target += baseline_lpdf(e | Qe, terms, root, sigma) - 0.5 * dot_product(gap_count, log1m(square(phi)));
+
+  for (t in 1 : tests) {
+    vector[3 * C] effect = beta[tested[t]] * response(tested[t], arms[t], arms_live[t], alpha, theta, K, S, lag);
+    vector[C] test = effect[1 : C], control = effect[C + 1 : 2 * C], real_path = effect[2 * C + 1 : 3 * C];
+    vector[C] gain = test - control;
+    if (log_sales) gain = exp(test - real_path) - exp(control - real_path);
+    lift[t] ~ normal(dot_product(reading[t], gain), lift_se[t]);
   }
 }
 generated quantities {
   vector[M] beta;
   vector[P] coefficients;             // drawn given the rest, since the model integrates them out
   {
-    vector[cells] media;
-    (beta, media) = media_effects(alpha, theta, K, S, roi, lag, lagged, used, cell, roi_weight, cells);
-    coefficients = baseline_rng(y - media[1 : N], Xt, pieces, gap_of, ar_powers(rho, gaps), sigma);
+    vector[N] e = y;
+    for (m in 1 : M) {
+      vector[R] h = response(m, lagged[m], live[m], alpha, theta, K, S, lag);
+      beta[m] = roi[m] / dot_product(roi_weight[m], h);
+      e -= beta[m] * h[1 : N];
+    }
+    vector[G] phi = ar_powers(rho, gaps);
+    vector[N] Qe = decorrelate(e, phi, gap_of, before, after);
+    coefficients = baseline_rng(Qe, terms, coefficient_root(pieces, P, phi, sigma), sigma);
   }
 }

@@ -8,6 +8,7 @@ import pytest
 from marketbayes import mmm, priors, stan
 from marketbayes.mmm.problem import Problem
 from marketbayes.mmm.response import Response
+from marketbayes.mmm.stan_input import stan_data
 from pytest import approx
 from scipy import linalg, special, stats
 
@@ -34,7 +35,7 @@ def test_stan_density_equals_numpy(weeks, market, adstock, log_sales):
         ours += problem.noise_prior[0].log_density(point["sigma"])
         for name, each in problem.channel_priors.items():
             ours += sum(prior.log_density(v) for prior, v in zip(each, point.get(name, point["roi"]), strict=True))
-        point["roi_free"], data = np.log(np.expm1(point.pop("roi") / 2)), problem.stan_data() | {"roi_scale": [2, 2]}
+        point["roi_free"], data = np.log(np.expm1(point.pop("roi") / 2)), stan_data(problem, np.array([2, 2]))
         gaps.append(stan.model("media_mix").log_prob(point, data, jacobian=False, sig_figs=15)["lp__"].item() - ours)
     assert np.ptp(gaps) < 1e-5
 

@@ -13,7 +13,7 @@ from marketbayes.dates import DAY
 from marketbayes.errors import DataError
 from marketbayes.mmm.data import MediaData
 from marketbayes.mmm.transforms import adstock_weights, hill, lag_matrix
-from marketbayes.priors import FAMILIES, Prior
+from marketbayes.priors import Prior
 from marketbayes.tables import Array, listed, refuse
 
 if TYPE_CHECKING:
@@ -161,54 +161,6 @@ class Problem:
         )
         beta = np.where(self.on_roi, size / per_beta, size)
         return drawn | {"beta": beta, "roi": beta * per_beta}
-
-    def stan_data(self) -> dict[str, Any]:
-        """Return the input of `media_mix.stan`."""
-        model, lags, known, (lagged, weight) = self.model, self.model.lags, self.known, self.rows
-        cell = np.argsort(np.append(known - self.first, np.setdiff1d(np.arange(weight.shape[1]), known - self.first)))
-        parts = [[(lagged[m], weight[m], cell)] for m in range(len(lagged))]
-        cells, arm_cells, owner, worth = len(cell), [np.empty((3, 0), dtype=int)], [], []
-        for number, test in enumerate(model.lift_tests):
-            m, read, arms = test.paths(self.media, lags)
-            rows = lag_matrix(arms / self.peak[m], lags)[:, read + lags - 1].reshape(-1, lags)
-            parts[m].append((rows, np.zeros(len(rows)), cells + np.arange(len(rows))))
-            arm_cells.append(parts[m][-1][2].reshape(3, -1))
-            cells += len(rows)
-            owner += [number] * len(read)
-            worth += list(self.sales[read] if model.log_sales else np.ones(len(read)))
-        joined = [[np.concatenate(column) for column in zip(*part, strict=True)] for part in parts]
-        kept = [[column[channel[0].any(axis=1)] for column in channel] for channel in joined]
-        used = [len(channel[0]) for channel in kept]
-        padded = [np.array([np.resize(c[k], (max(used), *c[k].shape[1:])) for c in kept]) for k in range(3)]
-
-        def coded(prior: Prior) -> list[float]:
-            return [FAMILIES.index(prior.family) + 1, prior.a, prior.b]
-
-        (mean, root), terms = self.baseline_prior, np.column_stack([np.ones(len(known)), self.terms.iloc[known]])
-        gaps, gap_of = np.unique(np.diff(known)[: None if model.ar else 0], return_inverse=True)
-        test_cell, control_cell, real_cell = np.hstack(arm_cells) + 1
-        return {
-            **{
-                "N": len(known),
-                "M": len(kept),
-                "L": lags,
-                "P": len(mean),
-                "y": self.y - terms @ mean,
-                "X": terms @ root,
-            },
-            **{"delayed": model.adstock == "delayed", "s_curve": model.shape == "hill", "log_sales": model.log_sales},
-            **{"G": len(gaps), "gaps": gaps, "gap_of": gap_of + 1, "R": max(used), "cells": cells, "used": used},
-            **{"lagged": padded[0], "roi_weight": padded[1], "cell": padded[2] + 1},
-            **{"tests": len(model.lift_tests), "C": len(owner)},
-            **{"test_cell": test_cell, "control_cell": control_cell, "real_cell": real_cell},
-            "reading": (np.arange(len(model.lift_tests))[:, None] == np.array(owner)) * np.array(worth),
-            "lift": [test.lift for test in model.lift_tests],
-            "lift_se": [test.se for test in model.lift_tests],
-            **{f"{name}_prior": [coded(prior) for prior in each] for name, each in self.channel_priors.items()},
-            "K_max": self.K_max,
-            "prior_on_roi": self.on_roi.astype(int),
-            **{"noise_prior": coded(self.noise_prior[0]), "noise_power": self.noise_prior[1]},
-        }
 
     @property
     def K_max(self) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from marketbayes import stan
 from marketbayes.mmm.problem import Problem
+from marketbayes.mmm.stan_input import stan_data
 from marketbayes.posterior import MAX_DIVERGENT
 from marketbayes.tables import Array
 
@@ -29,7 +30,7 @@ def runs(
     """
     scale = np.median(prior["roi"], axis=0)
     prior = prior | {"roi_free": np.log(np.expm1(np.clip(prior["roi"] / scale, 0.2, 2)))}
-    data, names = problem.stan_data() | {"roi_scale": scale}, [name for name in _PARAMETERS if name in prior]
+    data, names = stan_data(problem, scale), [name for name in _PARAMETERS if name in prior]
     noise = {"sigma": problem.y.std() / 2}
     starts = [{name: prior[name][k] for name in names} | noise for k in range(4)]
     middle = {name: np.median(prior[name], axis=0) for name in names} | noise
