@@ -42,8 +42,8 @@ transformed data {
   for (g in gap_of) gap_count[g] += 1;
 }
 parameters {
-  vector<lower=0, upper=1>[M] alpha;
-  vector<lower=0, upper=L - 1>[M * delayed] theta;
+  vector[M] alpha_free;
+  vector[M * delayed] theta_free;
   vector<lower=0, upper=K_max>[M] K;
   vector<lower=0>[M * s_curve] S;
   vector[M] roi_free;                 // ROI is sampled in place of beta, which trades off against K
@@ -51,12 +51,16 @@ parameters {
   array[G > 1] real<lower=-1, upper=1> rho;
 }
 transformed parameters {
+  // Through Phi, a share that the data say little about is nearly normal, which the sampler likes best.
+  vector[M] alpha = (1 - 1e-12) * Phi(alpha_free);
+  vector[M * delayed] theta = (L - 1) * Phi(theta_free);
+  jacobian += -0.5 * (dot_self(alpha_free) + dot_self(theta_free));
   // Unlike exp, this is straight for large values, so channels that share one effect lie on a straight ridge.
   vector[M] roi = roi_scale .* log1p_exp(roi_free);
   jacobian += sum(log_inv_logit(roi_free));
 }
 // Long vectors start from a rep_vector of a parameter, and are never read one element at a time. That lets Stan keep
-// each in one block of memory, which makes gradients twice as fast. `stanc --O1 --debug-mem-patterns` checks it.
+// each in one block of memory, which is far faster. `stanc --O1 --debug-mem-patterns` shows where it does.
 model {
   array[M] real beta;
   vector[R] media = rep_vector(0 * sigma, R);

@@ -19,7 +19,7 @@ def test_stan_density_equals_numpy(weeks, market, adstock, log_sales):
     media = market(weeks.assign(y=weeks["y"].mask(weeks.index.isin([20, 21, 50]))))
     test = mmm.LiftTest("tv", dict.fromkeys(weeks["week"][30:34], 0), lift=-300, se=80, read_until=weeks["week"][36])
     model = mmm.MMM(adstock=adstock, lags=4, log_sales=log_sales, lift_tests=[test])
-    problem, gaps = Problem(model, media), []
+    problem, gaps, tops = Problem(model, media), [], {"alpha": 1, "theta": 3}
     drawn = problem.draw_prior(4, np.random.default_rng(0))
     drawn["coefficients"] *= 0
     fits = model._result(media, {name: v[None] for name, v in problem.in_user_units(drawn).items()}, "given values")
@@ -36,6 +36,7 @@ def test_stan_density_equals_numpy(weeks, market, adstock, log_sales):
         for name, each in problem.channel_priors.items():
             ours += sum(prior.log_density(v) for prior, v in zip(each, point.get(name, point["roi"]), strict=True))
         point["roi_free"], data = np.log(np.expm1(point.pop("roi") / 2)), stan_data(problem, np.array([2, 2]))
+        point |= {f"{name}_free": special.ndtri(point.pop(name) / top) for name, top in tops.items() if name in point}
         gaps.append(stan.model("media_mix").log_prob(point, data, jacobian=False, sig_figs=15)["lp__"].item() - ours)
     assert np.ptp(gaps) < 1e-5
 

@@ -63,7 +63,7 @@ class Periods:
         if found["placeholder"] > 3 * found["busiest"] + 10 and found["customers"] > 20:
             raise DataError(
                 f"In column {customer!r}, the id 0 or -1 has {found['placeholder']:,.0f} repeat purchases, and no "
-                f"other has over {found['busiest']:,.0f}. If it stands for guests, blank it. If not, give it another id."
+                f"other has over {found['busiest']:,.0f}. If it stands for guests, blank it. If not, change it."
             )
         counts = {
             f"Orders merged with another of the same {moment}": tally.used - tally.refunds - found["bought"],

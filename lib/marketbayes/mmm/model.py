@@ -78,7 +78,7 @@ class MMM:
         Raises
         ------
         ConvergenceError
-            If five ever more careful runs, of up to 3,000 iterations a chain, do not converge.
+            If four ever more careful runs, of up to 3,000 iterations a chain, do not converge.
         """
         problem, rng = self._problem(media), np.random.default_rng(seed)
         prior = problem.draw_prior(400, rng)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from marketbayes import stan
 from marketbayes.mmm.problem import Problem
@@ -12,69 +13,87 @@ from marketbayes.mmm.stan_input import stan_data
 from marketbayes.posterior import MAX_DIVERGENT
 from marketbayes.tables import Array
 
-_PARAMETERS = ("alpha", "theta", "K", "S", "roi_free", "sigma", "rho")
+_PARAMETERS = ("alpha_free", "theta_free", "K", "S", "roi_free", "sigma", "rho")
 """In the order of the program's `parameters` block, which is the order of its metric."""
 
-_WARMUP, _DRAWS = 200, 750
-_ROUNDS = 5
+_CHAINS, _WARMUP, _DRAWS = 4, 120, 750
+_TARGETS = (0.87, 0.94, 0.98, 0.99)
+"""The acceptance rate that each fresh start aims for."""
 _MOST_THINNING = 4
 
+Draws = dict[str, Array]
 
-def runs(
-    problem: Problem, prior: dict[str, Array], rng: np.random.Generator
-) -> Iterator[tuple[dict[str, Array], float]]:
-    """Yield ever longer runs: the variables by chain and draw, and the share of divergent transitions.
 
-    The chains start from draws of the `prior`, so that a second mode shows up in R-hat. The first metric
-    comes from the Laplace approximation, and each later one from the run before.
+def runs(problem: Problem, prior: Draws, rng: np.random.Generator) -> Iterator[tuple[Draws, float]]:
+    """Yield ever better runs: the variables by chain and draw, and the share of divergent transitions.
+
+    The chains start from draws of the `prior`, so that a second mode shows up in R-hat. A run that is only too short
+    is doubled. One that is unhealthy starts afresh, with smaller steps and a metric learned from its draws.
     """
     scale = np.median(prior["roi"], axis=0)
     prior = prior | {"roi_free": np.log(np.expm1(np.clip(prior["roi"] / scale, 0.2, 2)))}
+    for name, top in ("alpha", 1), ("theta", problem.model.lags - 1):
+        if name in prior:
+            prior[f"{name}_free"] = ndtri(prior[name] / top).clip(-3, 3)
     data, names = stan_data(problem, scale), [name for name in _PARAMETERS if name in prior]
     noise = {"sigma": problem.y.std() / 2}
-    starts = [{name: prior[name][k] for name in names} | noise for k in range(4)]
-    middle = {name: np.median(prior[name], axis=0) for name in names} | noise
-    metric, target, thin = None, 0.8, 1
-    program, seed = stan.model("media_mix"), stan.new_seed(rng)
-    with suppress(RuntimeError):  # With no clean mode, Stan learns the metric by itself.
-        mode = program.optimize(data, inits=middle, jacobian=True, seed=seed, require_converged=False)
-        laplace = program.laplace_sample(data, mode, draws=20 * sum(np.size(v) for v in middle.values()), seed=seed)
-        metric = _covariance(problem, {name: laplace.stan_variable(name) for name in names})
-    for attempt in range(_ROUNDS):
+    starts = [{name: prior[name][k] for name in names} | noise for k in range(_CHAINS)]
+    metric = _laplace(problem, data, {name: np.median(prior[name], axis=0) for name in names} | noise, rng)
+
+    def sample(**options: Any) -> tuple[Any, Draws, float]:
+        run = stan.sample("media_mix", data, rng, _CHAINS, inits=starts, metric="dense_e", **options)
+        return run, {name: stan.by_chain(run, name) for name in (*prior, "lp__", "treedepth__")}, stan.divergent(run)
+
+    for attempt, target in enumerate(_TARGETS):
         # Short windows would only spoil a good metric, so the whole warm-up tunes the step size.
         tuning = {"inv_metric": metric, "adapt_init_phase": 0, "adapt_metric_window": 0, "adapt_step_size": _WARMUP}
-        options: dict[str, Any] = {"iter_warmup": 500} if metric is None else {"iter_warmup": _WARMUP, **tuning}
-        options |= {"metric": "dense_e", "adapt_delta": target, "iter_sampling": _DRAWS * thin, "thin": thin}
+        warmup = {"iter_warmup": 500} if metric is None else {"iter_warmup": _WARMUP, **tuning}
         # Long trajectories in the first run mean a poor metric, and it is cheaper to cut them and learn a better one.
-        run = stan.sample("media_mix", data, rng, inits=starts, max_treedepth=10 if attempt else 5, **options)
-        drawn = {name: stan.by_chain(run, name) for name in (*names, "beta", "coefficients")}
-        yield drawn, stan.divergent(run)
-        # A chain caught on a far lower peak carries no weight, and would spoil the metric. It starts again.
-        density = run.method_variables()["lp__"][_DRAWS // 3 :]
-        good = np.flatnonzero(density.mean(axis=0) > density.mean(axis=0).max() - 3 * np.median(density.std(axis=0)))
-        starts = [{name: drawn[name][good[k % len(good)], -1 - 10 * k] for name in names} for k in range(4)]
+        depth, thin = 10 if attempt else 5, 1
+        run, drawn, divergent = sample(**warmup, adapt_delta=target, max_treedepth=depth, iter_sampling=_DRAWS)
+        yield drawn, divergent
+        tuned = {"adapt_engaged": False, "iter_warmup": 0, "max_treedepth": depth}
+        tuned |= {"step_size": list(run.step_size), "inv_metric": list(run.inv_metric)}
+        while thin < _MOST_THINNING and divergent <= MAX_DIVERGENT and _healthy(drawn, depth):
+            starts = [{name: drawn[name][k, -1] for name in names} for k in range(_CHAINS)]
+            _, more, also = sample(**tuned, iter_sampling=_DRAWS * thin, thin=thin)
+            drawn = {name: np.concatenate([drawn[name], more[name]], axis=1)[:, 1::2] for name in drawn}
+            divergent, thin = (divergent + also) / 2, 2 * thin
+            yield drawn, divergent
+        good = _good_chains(drawn)
+        starts = [{name: drawn[name][good[k % len(good)], -1 - 10 * k] for name in names} for k in range(_CHAINS)]
         metric = _covariance(problem, {name: np.concatenate(drawn[name][good, _DRAWS // 3 :]) for name in names})
-        if stan.divergent(run) > MAX_DIVERGENT:
-            target = 1 - (1 - target) / 3
-        if attempt > 1 or stan.divergent(run) <= MAX_DIVERGENT:
-            thin = min(2 * thin, _MOST_THINNING)
 
 
-def _covariance(problem: Problem, drawn: dict[str, Array]) -> Array | None:
+def _good_chains(drawn: Draws) -> Array:
+    """Leave out chains that are caught on a far lower peak, which carries no weight."""
+    density = drawn["lp__"][:, _DRAWS // 3 :]
+    return np.flatnonzero(density.mean(axis=1) >= density.mean(axis=1).max() - 3 * np.median(density.std(axis=1)))
+
+
+def _healthy(drawn: Draws, depth: int) -> bool:
+    return len(_good_chains(drawn)) == _CHAINS and bool((drawn["treedepth__"] == depth).mean() < 0.5)
+
+
+def _laplace(problem: Problem, data: dict[str, Any], start: Draws, rng: np.random.Generator) -> Array | None:
+    """Return a metric from the Laplace approximation. With no clean mode there is none, and Stan learns its own."""
+    program, seed = stan.model("media_mix"), stan.new_seed(rng)
+    with suppress(RuntimeError):
+        mode = program.optimize(data, inits=start, jacobian=True, seed=seed, require_converged=False)
+        found = program.laplace_sample(data, mode, draws=20 * sum(map(np.size, start.values())), seed=seed)
+        return _covariance(problem, {name: found.stan_variable(name) for name in start})
+    return None
+
+
+def _covariance(problem: Problem, drawn: Draws) -> Array | None:
     """Return the covariance of draws on the unbounded scale that Stan samples on, if it is usable."""
-    bounds: dict[str, Any] = {
-        "alpha": (0, 1),
-        "theta": (0, problem.model.lags - 1),
-        "K": (0, problem.K_max),
-        "rho": (-1, 1),
-    }
-    columns = []
+    bounds: dict[str, Any] = {"K": (0, problem.K_max), "S": (0, np.inf), "sigma": (0, np.inf), "rho": (-1, 1)}
+    unbounded = dict(drawn)
     with np.errstate(all="ignore"):
-        for name, values in drawn.items():
-            low, high = bounds.get(name, (0, np.inf))
-            free = np.log(values - low) - np.where(np.isinf(high), 0, np.log(high - values))
-            columns.append(values if name == "roi_free" else free)
-    free = np.column_stack(columns)
+        for name in bounds.keys() & drawn.keys():
+            low, high = bounds[name]
+            unbounded[name] = np.log(drawn[name] - low) - np.where(np.isinf(high), 0, np.log(high - drawn[name]))
+    free = np.column_stack(list(unbounded.values()))
     free = free[np.isfinite(free).all(axis=1)]
     if len(free) < 5 * free.shape[1]:
         return None
