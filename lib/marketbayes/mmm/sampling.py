@@ -52,7 +52,7 @@ def runs(problem: Problem, prior: Draws, rng: np.random.Generator) -> Iterator[t
         depth, thin = 10 if attempt else 5, 1
         run, drawn, divergent = sample(**warmup, adapt_delta=target, max_treedepth=depth, iter_sampling=_DRAWS)
         yield drawn, divergent
-        tuned = {"adapt_engaged": False, "iter_warmup": 0, "max_treedepth": depth}
+        tuned: dict[str, Any] = {"adapt_engaged": False, "iter_warmup": 0, "max_treedepth": depth}
         tuned |= {"step_size": list(run.step_size), "inv_metric": list(run.inv_metric)}
         while thin < _MOST_THINNING and divergent <= MAX_DIVERGENT and _healthy(drawn, depth):
             starts = [{name: drawn[name][k, -1] for name in names} for k in range(_CHAINS)]

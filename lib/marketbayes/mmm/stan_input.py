@@ -32,7 +32,7 @@ def _coded(prior: Prior) -> list[float]:
 
 
 def _live(rows: Array) -> tuple[Array, Array]:
-    live = rows.any(axis=-1)
+    live = np.asarray(rows.any(axis=-1))
     return np.where(live[..., None], rows, 1), live.astype(int)
 
 
