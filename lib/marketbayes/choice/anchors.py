@@ -8,9 +8,8 @@ turns a gradient in that matrix into gradients in the means and the root.
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf
 
-from marketbayes.choice.respondents import Respondents, inverse
+from marketbayes.choice.respondents import Respondents, cholesky, inverse
 from marketbayes.tables import Array
 
 Anchored = tuple[Array, float, Callable[[Array], tuple[Array, Array]]]
@@ -49,7 +48,7 @@ class ToPosterior:
 
     def _guess(self, means: Array, root: Array) -> tuple[Array, Array, Array, Array]:
         """Guess that `factor' z` is normal around `shift` times the known rows, for standardized distances z."""
-        factor = dpotrf(self.eye + root.T @ self.information @ root, lower=1)[0]
+        factor = cholesky(self.eye + root.T @ self.information @ root)
         whiten, evidence = inverse(factor), np.concatenate([-self.information @ means.T, self.eye], axis=1)
         return factor, whiten, evidence, whiten @ root.T @ evidence
 

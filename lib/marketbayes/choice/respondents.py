@@ -1,7 +1,7 @@
 """The move that updates every respondent's coefficients at once, each by a Hamiltonian trajectory of their own."""
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from marketbayes.choice.likelihood import Likelihood
 from marketbayes.tables import Array
@@ -24,7 +24,7 @@ class Respondents:
     def move(self, means: Array, precision: Array, tuning: float) -> None:
         """Take one trajectory each. `tuning` is the rate of learning, and 0 after the warm-up."""
         rng, theta = self.rng, self.theta
-        whiten = inverse(np.linalg.cholesky(precision + self.information))
+        whiten = inverse(cholesky(precision + self.information))
         step = self.step * rng.uniform(0.7, 1.3)
         momentum, pull = rng.standard_normal(theta.shape), precision @ (theta - means)
         energy = (pull * (theta - means) + momentum**2).sum(axis=0) / 2 - self.value
@@ -54,6 +54,11 @@ class Respondents:
         mean = each @ np.minimum(3 * np.median(size) / size, 1) / len(size)
         values, vectors = np.linalg.eigh((mean + mean.T) / 2)
         return vectors * np.maximum(values, 0) @ vectors.T
+
+
+def cholesky(square: Array) -> Array:
+    """Return the lower Cholesky factor. For small matrices, NumPy's checks would cost more than the work."""
+    return dpotrf(square, lower=1)[0]
 
 
 def inverse(lower: Array) -> Array:

@@ -10,12 +10,11 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from marketbayes.choice.anchors import ToPopulation, ToPosterior
 from marketbayes.choice.likelihood import Likelihood
 from marketbayes.choice.priors import Hyper
-from marketbayes.choice.respondents import Respondents, acceptance, inverse
+from marketbayes.choice.respondents import Respondents, acceptance, cholesky, inverse
 from marketbayes.tables import Array
 
 _STEPS = 8
@@ -37,7 +36,7 @@ class Chain:
         self.covariates, self.prior, self.rng = covariates, prior, rng
         self.means = prior.center + 0.3 * rng.standard_normal(prior.center.shape)
         size = self.means.shape[1]
-        self.root = np.diag(rng.uniform(0.3, 0.8, size))
+        self.root, self.eye = np.diag(rng.uniform(0.3, 0.8, size)), np.eye(size)
         theta = self.means.T @ covariates + self.root @ rng.standard_normal((size, likelihood.respondents))
         self.people = Respondents(likelihood, theta, rng)
         self.gram, self.below = covariates @ covariates.T + prior.tied * np.eye(len(covariates)), np.tri(size)
@@ -58,19 +57,19 @@ class Chain:
 
     def _draw_population(self, precision: Array) -> None:
         prior, rng, theta = self.prior, self.rng, self.people.theta
-        root = np.linalg.cholesky(np.kron(self.gram, precision) + np.diag(prior.precision.ravel()))
+        joint = (self.gram[:, None, :, None] * precision[:, None]).reshape(self.means.size, -1)
+        whiten = inverse(cholesky(joint + np.diag(prior.precision.ravel())))
         target = (self.covariates @ theta.T @ precision + prior.precision * prior.center).ravel()
-        half = solve_triangular(root, target, lower=True, check_finite=False) + rng.standard_normal(len(target))
-        self.means = solve_triangular(root.T, half, check_finite=False).reshape(self.means.shape)
+        self.means = ((whiten @ target + rng.standard_normal(len(target))) @ whiten).reshape(self.means.shape)
 
         off, size = theta - self.means.T @ self.covariates, len(theta)
         spread = prior.draw_spread(precision.diagonal(), rng)[prior.group]
-        scale = off @ off.T + prior.tied * self.means.T @ self.means + np.diag(prior.nu * spread**2)
+        scale = off @ off.T + prior.tied * self.means.T @ self.means + self.eye * (prior.nu * spread**2)
         df = prior.df + theta.shape[1] + len(self.covariates) * (prior.tied > 0)
         # Bartlett's decomposition, ordered so that the product is the covariance's own Cholesky factor.
         bartlett = self.below * rng.standard_normal((size, size))
         np.fill_diagonal(bartlett, np.sqrt(rng.chisquare(df - np.arange(size)[::-1])))
-        self.root = np.linalg.cholesky(scale) @ inverse(bartlett)
+        self.root = cholesky(scale) @ inverse(bartlett)
 
     def density(self, point: Array, anchor: Any) -> tuple[float, Array, tuple[Array, ...]]:
         """Return the log posterior, its gradient and the implied state, with the respondents anchored.
@@ -92,10 +91,9 @@ class Chain:
             outer, shrink = outer + prior.tied * white @ white.T, shrink + prior.tied * white.T @ whiten
         slope = np.zeros(point.shape)
         slope[:count] = on_means - shrink
-        slope[count:-1] = (spread * on_root).T + outer @ whiten - np.diag(self.power / diagonal)
-        slope[-1, :groups] = (
-            np.bincount(prior.group, (on_root * unscaled).sum(axis=1))[:groups] - relative / prior.scale
-        )
+        slope[count:-1] = (spread * on_root).T + outer @ whiten - self.eye * (self.power / diagonal)
+        if groups:
+            slope[-1, :groups] = np.bincount(prior.group, (on_root * unscaled).sum(axis=1)) - relative / prior.scale
         return float(value - (outer.trace() + relative @ relative) / 2), slope, (root, theta, each, gradient)
 
     def _interweave(self, joint: _Joint, tuning: float) -> None:
