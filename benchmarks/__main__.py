@@ -11,9 +11,9 @@ from pathlib import Path
 # Spare threads spin while they wait, which would be charged as CPU time to both sides.
 os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MARKETBAYES_QUIET": "1"}
 
-from benchmarks import calls, choices, customers, media, scale
+from benchmarks import book, calls, choices, customers, media, scale
 
-PARTS = {"clv": customers, "mmm": media, "choice": choices, "scale": scale, "calls": calls}
+PARTS = {"clv": customers, "mmm": media, "choice": choices, "scale": scale, "calls": calls, "book": book}
 PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
 
 parser = argparse.ArgumentParser(description=__doc__)

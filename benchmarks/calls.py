@@ -9,6 +9,7 @@ from typing import Any
 
 import marketbayes as mb
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 from marketbayes import choice, clv, mmm
 
@@ -40,11 +41,17 @@ def _customers(size: int) -> Calls:
     log, roles = customers.simulated(size, seed=5), customers.ROLES
     log.to_csv(file := HOME / f"{size}.csv", index=False, float_format="%.2f", date_format="%m/%d/%Y")
     found = clv.summarize(log, **roles, end="2024-06-30", holdout_end="2024-12-31")
-    fit = clv.ParetoNBD().fit(found, seed=1)
+    fit, rng = clv.ParetoNBD().fit(found, seed=1), np.random.default_rng(5)
+    signs = np.where(rng.random(len(log)) < 0.02, -1, 1)
+    messy = log.assign(customer="C" + log["customer"].astype(str), amount=signs * log["amount"])
+    described = found.join(pd.DataFrame({"z": rng.normal(size=len(found))}, found.table.index))
+    informed = clv.ParetoNBD(purchase_covariates=["z"], dropout_covariates=["z"])
     return {
         "Read a CSV of orders (2,000 or 50,000 customers)": lambda: mb.read_table(file),
         "Summarize": lambda: clv.summarize(log, **roles),
-        "Pareto/NBD posterior": lambda: clv.ParetoNBD().fit(found, seed=1),
+        "Summarize, with text ids and refunds": lambda: clv.summarize(messy, **roles),
+        "Pareto/NBD posterior, default priors": lambda: clv.ParetoNBD().fit(found, seed=1),
+        "The same, with a covariate on both rates": lambda: informed.fit(described, seed=1),
         "Predict on 1,000 draws": lambda: fit.predict(found, 365),
         "Simulation check": lambda: clv.simulation_check(clv.draw_customers(fit, found, draws=200), "holdout").counts(),
         "Backtest BG/NBD from 2 cut-offs": lambda: clv.backtest(
@@ -59,7 +66,9 @@ def _media(size: int) -> Calls:
         mmm.MediaData(table, date="date", sales="y", channels=media.CHANNELS, controls=["z1", "z2"]), seed=1
     )
     return {
-        "ROAS (104 or 520 weeks)": fit.roas,
+        "Media fit (104 or 520 weeks)": lambda: fit.model.fit(fit.media, seed=2),
+        "ROAS": fit.roas,
+        "Backtest of the media model, 2 folds": lambda: mmm.backtest(fit.model, fit.media, folds=2, seed=1),
         "Media checks": lambda: mmm.check(fit),
         "Plan, with its optimal mix and regret": lambda: fit.optimize(2000, 13).regret(),
     } | _shared("media", fit, lambda: mmm.plots.decomposition(fit))
@@ -89,13 +98,15 @@ def measure(peers: set[str]) -> Iterator[list[str]]:
     """Yield the table's rows."""
     HOME.mkdir(exist_ok=True)
     study = "choice.simulate_study(choice.design({'p': [1, 2]}, tasks=8, options=2), {'p': -1}, 1, 50, seed=0).survey"
+    first_choice = f"from marketbayes import choice; choice.HierarchicalLogit().fit({study}, seed=0)"
     for title, code in {
         "Start Python and import pandas": "import pandas",
         "Start Python and import all three parts": "from marketbayes import choice, clv, mmm",
         "The same, and a first customer posterior": "from marketbayes import clv; "
         "clv.SBG().fit(clv.Subscribers([99, 80, 70], 'year'))",
-        "The same, and a first choice fit, with Numba's cache": "from marketbayes import choice; "
-        f"choice.HierarchicalLogit().fit({study}, seed=0)",
+        "The same, and a first choice fit, with Numba's cache": first_choice,
+        "The same, with no cache": "import os, tempfile; cache = tempfile.TemporaryDirectory(); "
+        f"os.environ['NUMBA_CACHE_DIR'] = cache.name; {first_choice}",
     }.items():
         yield [title, _seconds(lambda code=code: subprocess.run([sys.executable, "-c", code], check=True)), ""]
     for make, sizes in (_customers, (2000, 50_000)), (_media, (104, 520)), (_choices, (200, 1000)):

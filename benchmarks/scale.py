@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from marketbayes import choice, clv, mmm
+from marketbayes import choice, clv, datasets, mmm
 
 from benchmarks import customers, media
 from benchmarks.rivals import HOME
 
-HEADER = ["Job (simulated data)", "Size", "Wall time", "Peak memory"]
+HEADER = ["Job", "Size", "Wall time", "Peak memory"]
 
 
 def _orders(size: int) -> Callable[[], Any]:
@@ -42,6 +42,12 @@ def _media(size: int) -> Callable[[], Any]:
     return lambda: mmm.MMM().fit(data, seed=1).optimize(2000, 13)
 
 
+def _retail(size: int) -> Callable[[], Any]:
+    table = datasets.retail_media()
+    channels = list(table.filter(like="mdsp_"))[:size]
+    return lambda: mmm.MMM().fit(mmm.MediaData(table, date="wk_strt_dt", sales="sales", channels=channels), seed=1)
+
+
 def _survey(size: int) -> Callable[[], Any]:
     levels = {f"a{k}": range(4) for k in range(10)}
     design = choice.design(levels, tasks=15, options=4, versions=20, seed=0)
@@ -58,6 +64,7 @@ JOBS = {
     ),
     "Fit, and value every customer on 1,000 draws, in pandas": (_value, 100_000, "customers"),
     "Media fit and plan, 4 channels": (_media, 156, "weeks"),
+    "Media fit, to the retailer's real data": (_retail, 1, "channels"),
     "Hierarchical logit, 30 coefficients, 15 tasks": (_survey, 200, "respondents"),
 }
 
@@ -73,7 +80,12 @@ def measure(peers: set[str]) -> Iterator[list[str]]:
         for size in small, 10 * small:
             command = [sys.executable, "-m", "benchmarks.scale", title, str(size)]
             seconds, peak = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-            yield [title if size == small else "", f"{size:,} {unit}", f"{seconds:.1f} s", f"{peak / 1e6:.2f} GB"]
+            yield [
+                title if size == small else "",
+                f"{size:,} {unit.removesuffix('s') if size == 1 else unit}",
+                f"{seconds:.1f} s",
+                f"{peak / 1e6:.2f} GB",
+            ]
 
 
 if __name__ == "__main__":

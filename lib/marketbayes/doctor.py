@@ -9,7 +9,7 @@ from functools import partial
 from marketbayes import stan, toolchain
 from marketbayes.errors import SetupError
 
-_WORKSHOP = ("arviz_plots", "ipywidgets", "jupyterlab", "jupytext", "lifetimes", "pybtex")
+_WORKSHOP = ("ipywidgets", "jupyterlab", "jupytext", "lifetimes", "pybtex")
 
 
 def _python() -> str:

@@ -54,6 +54,11 @@ def forest(ax: Axes, table: pd.DataFrame, label: Any = None, shift: float = 0.0)
     ax.set_ylim(len(table) - 0.5, -0.5)
 
 
+def legend_beside(ax: Axes, **options: Any) -> None:
+    """Put the legend to the right of the axes, where it hides nothing."""
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), **options)
+
+
 def date_axis(ax: Axes) -> None:
     """Label a time axis with a few short dates."""
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter

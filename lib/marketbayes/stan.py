@@ -49,22 +49,23 @@ def compiled(name: str) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_name("lock")):
             if not path.exists():
-                _build(_files(name), path.with_name("build"), path)
+                build(name, path)
     return path
 
 
-def _build(files: dict[str, str], work: Path, executable: Path) -> None:
+def build(name: str, executable: Path) -> None:
     """Compile in a scratch folder and move the result, so that an interrupt leaves no half-built program."""
+    work = executable.with_name("build")
     shutil.rmtree(work, ignore_errors=True)
     work.mkdir()
     try:
-        for file, text in files.items():
+        for file, text in _files(name).items():
             (work / file).write_text(text, encoding="utf-8")
-        command = [sys.executable, "-c", _COMPILE, str(work / f"{executable.stem}.stan")]
+        command = [sys.executable, "-c", _COMPILE, str(work / f"{name}.stan")]
         done = subprocess.run(command, env=toolchain.environment(), capture_output=True, text=True)
         if done.returncode:
             raise SetupError(
-                f"The CmdStan in {toolchain.find()} could not compile {executable.stem}.stan. "
+                f"The CmdStan in {toolchain.find()} could not compile {name}.stan. "
                 f"Run `marketbayes setup`. The compiler said:\n{done.stderr[-1500:]}"
             )
         (work / executable.name).replace(executable)

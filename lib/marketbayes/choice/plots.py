@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from marketbayes.errors import DataError
-from marketbayes.plotting import OBSERVED, axes, band, forest, number_axis, text
+from marketbayes.plotting import OBSERVED, axes, band, forest, legend_beside, number_axis, text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,7 +26,7 @@ def intervals(
     forest(ax, table.set_axis(names), label, shift)
     ax.axvline(0, color="#999999", lw=0.8, zorder=1)
     if label is not None:
-        ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+        legend_beside(ax)
     return ax
 
 
@@ -38,7 +38,7 @@ def spread(part_worths: pd.DataFrame, ax: Axes | None = None) -> Axes:
         ax.plot(column, row + jitter, ".", color="C0", alpha=0.35, mec="none")
     forest(ax, part_worths.mean().to_frame("mean"))
     ax.lines[-1].set(color="C1", marker="D", label="Mean")
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    legend_beside(ax)
     return ax
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from marketbayes.mmm.checks import residual_autocorrelation
 from marketbayes.mmm.fit import MediaFit
 from marketbayes.mmm.plan import Plan
-from marketbayes.plotting import OBSERVED, axes, band, date_axis, forest, number_axis, text
+from marketbayes.plotting import OBSERVED, axes, band, date_axis, forest, legend_beside, number_axis, text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,7 +44,7 @@ def decomposition(fit: MediaFit, ax: Axes | None = None) -> Axes:
     ax.stackplot(table.index, table.to_numpy().T, labels=[text(name) for name in table], colors=colors)
     date_axis(ax)
     number_axis(ax.yaxis)
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), reverse=True)
+    legend_beside(ax, reverse=True)
     return ax
 
 
@@ -103,7 +103,7 @@ def roas(
     if margin:
         ax.axvline(1 / margin, color=OBSERVED, ls=":", label="Break-even")
     ax.set_xlim(left=0)
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    legend_beside(ax)
     return ax
 
 
@@ -122,5 +122,5 @@ def plan(plan: Plan, ax: Axes | None = None) -> Axes:
     ax.plot(table["today"], np.arange(len(table)), "|", color=OBSERVED, ms=14, mew=2, label="Today")
     forest(ax, table.rename(columns={"plan": "mean"}), "Plan")
     number_axis(ax.xaxis)
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    legend_beside(ax)
     return ax

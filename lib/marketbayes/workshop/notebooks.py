@@ -14,7 +14,7 @@ from marketbayes.writing import replacing
 
 _MARK = re.compile(
     r"^```\{exercise\} (?P<title>[^\n]+)\n:label: \S+\n(?P<task>.*?)^```$"
-    r"|^```\{solution-(?P<edge>start|end)\} ?(?P<label>\S*)\n.*?^```$",
+    r"|^```\{solution-(?:start|end)\} ?(?P<label>\S*)\n.*?^```$",
     re.M | re.S,
 )
 _FIRST = "# Run this first. `say` shows the paragraphs that quote your results, and `check` marks your answers.\n"
