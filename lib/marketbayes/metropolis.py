@@ -1,5 +1,6 @@
 """Draws from a smooth density with a handful of parameters, by independence Metropolis."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -61,9 +62,11 @@ class _Proposal(NamedTuple):
             found = [moments(own, center, covariance) for own in (members + 1e-9) * weights / shares[:, None]]
             mixture = _Proposal(shares, *map(np.array, zip(*found, strict=True)))
             members = softmax(mixture.log_densities(points), axis=0)
-        # Evening out the shares favors the thin ends of a ridge, where a chain would otherwise stick.
+        # The broad part, and evening out the shares, favor the thin ends of a ridge, where a chain would stick.
         shares = np.append(0.1, 0.9 * softmax(0.7 * np.log(shares)))
-        return _Proposal(shares, np.vstack([center, mixture.centers]), np.vstack([[covariance], mixture.covariances]))
+        return _Proposal(
+            shares, np.vstack([center, mixture.centers]), np.vstack([[3 * covariance], mixture.covariances])
+        )
 
 
 def sample(
@@ -84,11 +87,13 @@ def sample(
     for attempt in range(1, 6):
         points, log_weights = propose(200 * len(mode) * attempt)
         weights = softmax(log_weights)
-        if (efficiency := 1 / (weights @ weights) / len(weights)) > 0.8 - attempt / 10:
+        if (efficiency := 1 / (weights @ weights) / len(weights)) > 0.8:
             break
         proposal = proposal.fitted(points, weights)
+        if attempt > 1 and efficiency > 0.8 - attempt / 10:
+            break
 
-    thin = min(int(1 / efficiency), 16)
+    thin = 1 if attempt == 1 else min(math.ceil(1.2 / efficiency), 16)
     while thin <= _MOST_THINNING:
         points, log_weights = propose(CHAINS * DRAWS * thin)
         # Starting from weighted draws puts the chains in the posterior at once, so they need no warm-up.

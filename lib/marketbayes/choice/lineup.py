@@ -38,11 +38,14 @@ class Lineup(Shown):
         Profit per person in the market, by draw, from these products and any others of your own.
     at_edge : bool
         Whether a price is the highest allowed, so that a higher one, untested, might earn more.
+    at_floor : bool
+        Whether a price is the lowest allowed, so that a lower one might.
     """
 
     products: pd.DataFrame
     draws: Array
     at_edge: bool
+    at_floor: bool = False
 
     def profit(self, level: float = 0.9) -> pd.Series:
         """Return the expected profit per person in the market, with that expectation's interval."""
@@ -56,6 +59,7 @@ class Lineup(Shown):
         return [
             title,
             *["A price is at the top of its range: the best one may be higher."] * self.at_edge,
+            *["A price is at the bottom of its range: the best one may be lower."] * self.at_floor,
         ], self.products
 
 
@@ -93,7 +97,7 @@ def best_price(market: Market, product: Any, cost: float, own: Mapping[Any, floa
     chosen = market.products.iloc[[row]].assign(
         **{price: best}, cost=cost, share=market.wins(utility(best), rivals).mean()
     )
-    return Lineup(chosen, profit(best), bool(best == tested[-1]))
+    return Lineup(chosen, profit(best), bool(best == tested[-1]), bool(best == tested[0]))
 
 
 def best_products(
@@ -164,7 +168,8 @@ def best_products(
     line = max(lines)[1]
     chosen = candidates.iloc[line].set_axis(pd.Index([f"new {k + 1}" for k in range(size)], name="product"))
     shares = market.split(np.concatenate([market.utility(chosen), market._utilities]))[0][:size].mean(axis=(1, 2))
-    at_edge = candidates[price].nunique() > 1 and chosen[price].max() == candidates[price].max()
+    ends = candidates[price].max(), candidates[price].min()
+    at_ends = (bool(ends[0] > ends[1] and (chosen[price] == end).any()) for end in ends)
     return Lineup(
-        chosen.assign(cost=costs[line], share=shares), profits(market, line[1:], np.array(line[:1]))[0], bool(at_edge)
+        chosen.assign(cost=costs[line], share=shares), profits(market, line[1:], np.array(line[:1]))[0], *at_ends
     )

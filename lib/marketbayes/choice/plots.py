@@ -75,7 +75,7 @@ def screening(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Draw a histogram of the root likelihoods from `screen`, with the flagged respondents apart."""
     ax, flagged = axes(ax, xlabel="Root likelihood", ylabel="Respondents"), table["careless"]
     groups = [table["rlh"][~flagged], table["rlh"][flagged]]
-    ax.hist(groups, bins=30, stacked=True, rwidth=0.9, label=["Kept", "No better than random"])
+    ax.hist(groups, bins=30, stacked=True, rwidth=0.9, label=["Not flagged", "No better than random"])
     ax.locator_params(axis="y", integer=True)
     ax.legend()
     return ax

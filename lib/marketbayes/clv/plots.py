@@ -74,7 +74,7 @@ def against_observed(table: pd.DataFrame, ylabel: str = "", ax: Axes | None = No
     ax.plot(table.index, table["observed"], "o", color=OBSERVED, ms=4, label="Observed")
     if isinstance(table.index, pd.DatetimeIndex):
         date_axis(ax)
-    ax.legend()
+    ax.legend(frameon=True)  # Unframed, the key's dot could pass for data.
     return ax
 
 
