@@ -11,9 +11,6 @@ from marketbayes.tables import Array
 Objective = Callable[[Array], tuple[float, Array, Array]]
 """A log density at one point, its gradient, and a positive semidefinite guess at its curvature."""
 
-_FAR = 12
-"""A parameter whose log has gone this far from the start has run off."""
-
 
 class Peak(NamedTuple):
     """Where a climb ended, and whether that is a true interior maximum."""
@@ -24,8 +21,8 @@ class Peak(NamedTuple):
     interior: bool
 
 
-def maximize(objective: Objective, start: Array) -> Peak:
-    """Climb to the nearest maximum.
+def maximize(objective: Objective, start: Array, far: float = 12) -> Peak:
+    """Climb to the nearest maximum, or give up once a coordinate has gone `far` from the start.
 
     Newton's method, on the objective's guess at its curvature as corrected by the last few steps (BFGS). With a
     statistical model's information as the guess, it takes half the steps of SciPy's general methods.
@@ -34,12 +31,12 @@ def maximize(objective: Objective, start: Array) -> Peak:
     secants: deque[tuple[Array, Array]] = deque(maxlen=2)
     for _ in range(1000):
         # The damping keeps a step within the radius, and fades with the gradient.
-        curvature = guess + (np.linalg.norm(gradient) / radius + 1e-12 * guess.trace()) * np.eye(len(start))
+        curvature = guess + (np.linalg.norm(gradient) / radius + 1e-12 * guess.trace() + 1e-30) * np.eye(len(start))
         for moved, bent in secants:
             guessed = curvature @ moved
             curvature += np.outer(bent, bent / (moved @ bent)) - np.outer(guessed, guessed / (moved @ guessed))
         step = np.linalg.solve(curvature, gradient)
-        if (longest := np.abs(step).max()) < 1e-4 or np.abs(point - start).max() > _FAR:
+        if (longest := np.abs(step).max()) < 1e-4 or np.abs(point - start).max() > far:
             break
         step /= max(1, longest)
         found = objective(point + step)
@@ -47,9 +44,10 @@ def maximize(objective: Objective, start: Array) -> Peak:
             radius = min(radius, longest, 1) / 2
             secants.clear()
             continue
-        if step @ (gradient - found[1]) > 1e-3 * step @ curvature @ step:
+        if step @ (gradient - found[1]) > 1e-3 * step @ curvature @ step > 1e-20:
             secants.append((step, gradient - found[1]))
-        point, (value, gradient, guess), radius = point + step, found, min(2 * radius, 1e6)
+        point, (value, gradient, guess) = point + step, found
+        radius = min(2 * radius, 2 if longest > 1 else 1e6)
 
     curvature = np.array([gradient - objective(point + step)[1] for step in 1e-4 * np.eye(len(start))]) / 1e-4
     curvature = (curvature + curvature.T) / 2

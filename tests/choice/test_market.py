@@ -90,3 +90,11 @@ def test_more_respondents_narrow_the_margin(design):
     mean = {"brand": {"A": 0.5, "B": 0.2, "C": -0.7}, "size": {"S": -0.4, "L": 0.4}, "price": -0.8}
     margins = choice.sample_size(design, mean, 0.8, MARKET, respondents=[60, 240], seed=0)["margin"]
     assert margins[240] / margins[60] == approx(np.sqrt(60 / 240), abs=0.2)
+
+
+def test_a_best_price_at_either_end_is_pointed_out(fit):
+    market = fit.market(MARKET, draws=50)
+    assert "top of its range" in repr(market.best_price("ours", 2.9))
+    cheap = market.best_products({"price": [2.9, 3]}, 0)
+    assert cheap.products["price"].item() == 2.9
+    assert "bottom of its range" in repr(cheap) and not cheap.at_edge

@@ -114,7 +114,7 @@ def test_spend_is_fitted_to_a_stated_sample(monkeypatch):
     assert fits[0].values() == approx(fits[1].values(), rel=1e-5)
 
 
-@pytest.mark.parametrize("guest", [0, -1, "0"])
+@pytest.mark.parametrize("guest", [0, -1.0, "0"])
 def test_a_number_that_stands_for_guests_is_never_one_giant_customer(engine, guest):
     orders = datasets.cdnow().query("customer <= 100").astype({"customer": type(guest)})
     real = orders.assign(customer=orders["customer"].mask(orders["customer"] == type(guest)(1), guest))

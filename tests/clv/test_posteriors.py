@@ -118,7 +118,7 @@ def test_the_shortcut_for_many_customers_changes_nothing(model, monkeypatch):
 def test_a_point_fit_is_scipys_maximum_or_is_refused(kind):
     rng, refused = np.random.default_rng(0), 0
     for run in range(12):
-        values = np.array([1, 8, 1, 30 if kind is clv.ParetoNBD else 4]) * rng.lognormal(0, 0.7, 4)
+        values = np.array([1, [8, 8, 0.1][run % 3], 1, 30 if kind is clv.ParetoNBD else 4]) * rng.lognormal(0, 0.7, 4)
         truth = kind().with_params(**dict(zip(kind.names, values, strict=True)), unit="week")
         customers = simulated(truth, [40, 400][run % 2], run)[1]
         rows, _ = kind()._training_rows(customers, [])
@@ -135,6 +135,20 @@ def test_a_point_fit_is_scipys_maximum_or_is_refused(kind):
             assert min(loss(best.x + 3 * ridge) for ridge in ridges) < best.fun + 0.01
             refused += 1
     assert refused < 6
+
+
+@pytest.mark.parametrize("kind", [clv.ParetoNBD, clv.BGNBD, clv.MBGNBD])
+def test_daily_buyers(kind):
+    values = [6, 1, 1, 10 if kind is clv.ParetoNBD else 50]
+    customers = simulated(kind().with_params(**dict(zip(kind.names, values, strict=True)), unit="week"), 400, 0)[1]
+    found = kind().fit(customers, seed=1).summary()
+    assert (abs(found["mean"] - values) < 3.5 * found["sd"]).all()
+    assert (abs(kind().fit(customers, method="mle").params - found["mean"]) < found["sd"]).all()
+
+
+def test_a_firm_prior_far_from_the_default(cdnow):
+    fit = clv.GammaGamma(priors={"p": priors.lognormal(1e6, 0.01)}).fit(cdnow, seed=1)
+    assert fit.params["p"] == approx(1e6, rel=0.01)
 
 
 def test_a_small_sample_has_no_maximum(cdnow):

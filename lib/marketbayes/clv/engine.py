@@ -54,12 +54,18 @@ def summarize_in_engine(
     totals = native.kept(
         query.per_customer((query.net if tally.refunds else query.merge)(rows), holdout_end is not None)
     )
-    kind = totals.collect_schema()["customer"]
-    odd = [str(number) for number in PLACEHOLDERS] if kind == nw.String else PLACEHOLDERS * kind.is_numeric()
-    notes = periods.notes(tally, query.counts(totals, odd), customer, "day")
+    notes = periods.notes(
+        tally, query.counts(totals, _placeholder(totals.collect_schema()["customer"])), customer, "day"
+    )
     table = query.summary(totals, periods.close, DAYS[unit], amount is not None, holdout_end is not None)
     table = table.drop("first").rename({"customer": customer})
     return EngineCustomers(native.like(table, orders), customer, unit, periods.end, periods.holdout_end, notes)
+
+
+def _placeholder(kind: Any) -> Any:
+    if kind.is_numeric():
+        return nw.col("customer").cast(nw.Float64).is_in(list(PLACEHOLDERS.values()))
+    return nw.col("customer").is_in(list(PLACEHOLDERS)) if kind == nw.String else nw.lit(False)
 
 
 def _standard(frame: Any, customer: str, date: str, amount: str | None) -> Any:

@@ -87,7 +87,7 @@ class Model:
             return fit
         rng = np.random.default_rng(seed)
         likelihood = shortcut(problem, mode, curvature, rng) if interior else problem.log_likelihood
-        for points in metropolis.sample(partial(problem.log_density, likelihood), mode, curvature, rng):
+        for points in metropolis.sample(partial(problem.log_density, likelihood, mode), mode, curvature, rng):
             fit = result(points, float(problem.log_likelihood(np.median(points, axis=(1, 2))[:, None])[0]))
             if not (faults := fit._unconverged()):
                 return fit
@@ -141,6 +141,11 @@ class Model:
     def default_priors(self, rows: Rows) -> dict[str, Prior]:
         """Return weak priors, placed by the data's own scale so that units do not matter."""
         return {name: distributions.lognormal(1, 1.5) for name in self.names}
+
+    def start(self, rows: Rows) -> list[float]:
+        """Return the parameters from which to look for the maximum."""
+        defaults = self.default_priors(rows)
+        return [defaults[name].a for name in self.names]
 
     def log_likelihood(self, params: Params, rows: Rows, gradient: bool = False) -> tuple[Array, list[Array]]:
         """Return each row's log-likelihood and, if asked, its derivative in each parameter."""

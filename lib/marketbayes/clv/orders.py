@@ -104,7 +104,9 @@ def _in_pandas(
 
     merged = (query.net if tally.refunds else query.merge)(nw.from_native(pd.DataFrame(rows, copy=False)))
     totals = query.per_customer(merged, holdout_end is not None)
-    odd = np.flatnonzero(words.isin(PLACEHOLDERS if numbered else list(map(str, PLACEHOLDERS)))).tolist()
+    odd = nw.col("customer").is_in(
+        np.flatnonzero(words.isin(PLACEHOLDERS.values() if numbered else PLACEHOLDERS)).tolist()
+    )
     notes = periods.notes(tally, query.counts(totals, odd), customer, "instant" if exact_times else "day")
     close, held = periods.close + exact_times, holdout_end is not None
     table = query.summary(totals, close, DAYS[unit], amount is not None, held).to_native()
@@ -121,7 +123,7 @@ def _in_pandas(
         end=periods.end,
         holdout_end=periods.holdout_end,
         purchases=pd.DataFrame(
-            purchases | ({} if amount is None else {"amount": log["amount"].to_numpy()}), copy=False
+            purchases | ({} if amount is None else {"amount": log["amount"].to_numpy(copy=True)}), copy=False
         ),
         exact_times=exact_times,
         notes=notes,

@@ -13,8 +13,8 @@ from marketbayes.tables import Array
 EPOCH = pd.Timestamp("1970-01-01")
 NO_ID = ["", "guest", "anonymous", "unknown", "none", "null", "nan", "n/a", "#n/a", "-"]
 """What exports write, in any letter case, for an order with no customer."""
-PLACEHOLDERS = [0, -1]
-"""Numbers that may mean the same, or may be real ids."""
+PLACEHOLDERS = {"0": 0.0, "0.0": 0.0, "-1": -1.0, "-1.0": -1.0}
+"""Ids that may mean the same, or may be real: as text, and as numbers."""
 
 
 class Tally(NamedTuple):

@@ -40,13 +40,13 @@ class Problem:
                 raise DataError(f"The prior of {name!r} must be one of {listed(kinds)} from `mb.priors`.")
         self.priors = list((defaults | dict(model.priors)).values())
         self.floor = np.array([[prior.above * with_prior] for prior in self.priors[: self.n]])
-        self.start = np.append(np.log([defaults[name].a for name in model.names]), np.zeros(len(terms)))
+        self.start = np.append(np.log(model.start(rows)), np.zeros(len(terms)))
 
     def peak(self) -> Peak:
         """Find the maximum. If the first climb may have missed it, also start from far lower and more mixed dropout."""
         peaks, last = [], np.eye(len(self.start))[self.n - 2 : self.n]
         for shift in [0, 0], [0, 3], [-2, -2]:
-            peaks.append(maximize(self.objective, self.start + shift @ last))
+            peaks.append(maximize(self.objective, self.start + shift @ last, far=40 if self.with_prior else 12))
             if peaks[0].interior and not self.model.several_peaks:
                 break
         return max(peaks, key=lambda peak: peak.value + 1e-6 * peak.interior)
@@ -85,10 +85,10 @@ class Problem:
         """Return the total log-likelihood at each point, a column of `points`."""
         return np.concatenate([self.rows.weight @ block for block in self._in_blocks(points, self.rows)])
 
-    def log_density(self, log_likelihood: Callable[[Array], Array], points: Array) -> Array:
+    def log_density(self, log_likelihood: Callable[[Array], Array], mode: Array, points: Array) -> Array:
         """Add the log prior to a log-likelihood."""
         # The proposal's heavy tails reach values that the formulas need not survive.
-        sane = np.abs(points - self.start[:, None]).max(axis=0) < 25
+        sane = np.abs(points - mode[:, None]).max(axis=0) < 25
         density = np.full(len(sane), -np.inf)
         with np.errstate(all="ignore"):
             density[sane] = log_likelihood(points[:, sane]) + self._log_prior(points[:, sane]).sum(axis=0)

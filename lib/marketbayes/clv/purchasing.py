@@ -149,6 +149,11 @@ class PoissonModel(PurchaseModel):
         in_time = {name: distributions.lognormal(age / 4, 2.5) for name in ("alpha", "beta") if name in self.names}
         return super().default_priors(rows) | in_time
 
+    def start(self, rows: Rows) -> list[float]:
+        """Start at the observed mean purchase rate, which for daily buyers is far from the prior's."""
+        r, _, *dropout = super().start(rows)
+        return [r, r * (rows.weight @ rows.T[:, 0]) / (rows.weight @ rows.x[:, 0]), *dropout]
+
     def draw_traits(self, params: Params, rows: Rows, rng: np.random.Generator, draws: int) -> Traits:
         """Draw each customer's traits from their exact posterior."""
         raise NotImplementedError

@@ -95,10 +95,10 @@ def summary(totals: Any, close: int, unit: float, money: bool, holdout: bool) ->
     return totals.filter(~nw.col("last").is_null()).select("customer", "first", **columns)
 
 
-def counts(totals: Any, placeholders: list[Any]) -> dict[str, float]:
-    """Add up what the summary's notes report, and find the most purchases under `placeholders` and under other ids."""
+def counts(totals: Any, placeholder: Any) -> dict[str, float]:
+    """Add up what the notes report. Find the most purchases by an id that is a `placeholder`, and by any other."""
     flags = {"emptied": nw.col("first").is_null(), "unknown": nw.col("last").is_null()}
-    odd = (nw.col("customer").is_in(placeholders) if placeholders else nw.lit(False)).cast(nw.Int64)
+    odd = placeholder.cast(nw.Int64)
     most = {"placeholder": nw.col("x") * odd, "busiest": nw.col("x") * (1 - odd)}
     marked = totals.with_columns(**{name: flag.cast(nw.Int64) for name, flag in flags.items()}, **most)
     present = [name for name in ("x", "holdout_x", "bought", "excess", "excessive") if name in totals.collect_schema()]
