@@ -5,7 +5,7 @@ import marketbayes as mb
 import numpy as np
 import pandas as pd
 import pytest
-from marketbayes import mmm, priors, stan
+from marketbayes import mmm, posterior, priors, stan
 from marketbayes.mmm.problem import Problem
 from marketbayes.mmm.response import Response
 from marketbayes.mmm.stan_input import stan_data
@@ -57,8 +57,10 @@ FIXED = mmm.Priors(
 
 @pytest.mark.slow
 def test_default_priors_cover_too(market):
-    found = mmm.recovery(mmm.MMM(lags=4).prior(market(), seed=0), runs=100, seed=0).runs
-    assert found["truth"].between(found["lower"], found["upper"]).mean() == approx(0.9, abs=0.07)
+    found = mmm.recovery(mmm.MMM(lags=4).prior(market(), seed=0), runs=400, seed=0).runs
+    covered = found["truth"].between(found["lower"], found["upper"]).mean()
+    print(f"coverage {covered:.3f}")
+    assert covered == approx(0.9, abs=0.035)
 
 
 def test_the_benchmark_market_is_recovered(data_file):
@@ -77,6 +79,17 @@ def test_all_ten_retail_channels_converge(data_file):
     )
     assert fit.summary()["r_hat"].max() <= 1.01
     assert 0 < fit.media_share()["mean"] < 0.6
+
+
+def test_a_run_that_is_too_short_is_continued(market, fit, monkeypatch):
+    calls, sample = [], stan.sample
+    monkeypatch.setattr(stan, "sample", lambda *given, **how: calls.append(how) or sample(*given, **how))
+    monkeypatch.setattr(posterior, "MIN_ESS", 1.05 * fit.summary()["ess_bulk"].min())
+    longer = fit.model.fit(market(), seed=1)
+    assert calls[-1]["iter_warmup"] == 0
+    assert longer.posterior.sizes == fit.posterior.sizes
+    first, second = fit.summary(), longer.summary()
+    assert (abs(first["mean"] - second["mean"]) < 0.15 * first["sd"]).all()
 
 
 def test_seeds_units_and_order_change_nothing(weeks, market, fit):
