@@ -25,7 +25,7 @@ def maximize(objective: Objective, start: Array, far: float = 12) -> Peak:
     """Climb to the nearest maximum, or give up once a coordinate has gone `far` from the start.
 
     Newton's method, on the objective's guess at its curvature as corrected by the last few steps (BFGS). With a
-    statistical model's information as the guess, it takes half the steps of SciPy's general methods.
+    statistical model's information as the guess, it takes far fewer steps than SciPy's general methods.
     """
     point, (value, gradient, guess), radius = start, objective(start), 2.0
     secants: deque[tuple[Array, Array]] = deque(maxlen=2)

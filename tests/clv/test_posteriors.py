@@ -169,6 +169,12 @@ def test_covariates_are_recovered(kind):
     assert found["sd"].iloc[-2:].max() < 0.2
 
 
+def test_a_rare_level_gets_no_wider_a_prior():
+    customers = simulated(POPULATION, 600, 0)[1]
+    rare = customers.join(pd.DataFrame({"kind": np.where(np.arange(600) < 3, "b", "a")}, customers.table.index))
+    assert clv.ParetoNBD(dropout_covariates=["kind"]).fit(rare, seed=1).summary()["sd"].iloc[-1] < 2
+
+
 def test_stan_likelihood_equals_numpy():
     x, t_x, age = np.array([[0, 3, 400], [0, 10, 99], [30, 50, 100]], dtype=float)
     data = {"N": 3, "x": x, "t_x": t_x, "T": age, "r": 1, "alpha": 4, "s": 2, "beta": 10}

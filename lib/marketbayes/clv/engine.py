@@ -54,9 +54,8 @@ def summarize_in_engine(
     totals = native.kept(
         query.per_customer((query.net if tally.refunds else query.merge)(rows), holdout_end is not None)
     )
-    notes = periods.notes(
-        tally, query.counts(totals, _placeholder(totals.collect_schema()["customer"])), customer, "day"
-    )
+    counts = query.counts(totals, _placeholder(totals.collect_schema()["customer"]))
+    notes = periods.notes(tally, counts, customer, "day")
     table = query.summary(totals, periods.close, DAYS[unit], amount is not None, holdout_end is not None)
     table = table.drop("first").rename({"customer": customer})
     return EngineCustomers(native.like(table, orders), customer, unit, periods.end, periods.holdout_end, notes)

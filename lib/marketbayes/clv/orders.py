@@ -104,27 +104,24 @@ def _in_pandas(
 
     merged = (query.net if tally.refunds else query.merge)(nw.from_native(pd.DataFrame(rows, copy=False)))
     totals = query.per_customer(merged, holdout_end is not None)
-    odd = nw.col("customer").is_in(
-        np.flatnonzero(words.isin(PLACEHOLDERS.values() if numbered else PLACEHOLDERS)).tolist()
-    )
-    notes = periods.notes(tally, query.counts(totals, odd), customer, "instant" if exact_times else "day")
+    doubtful = np.flatnonzero(words.isin(PLACEHOLDERS.values() if numbered else PLACEHOLDERS))
+    found = query.counts(totals, nw.col("customer").is_in(doubtful.tolist()))
+    notes = periods.notes(tally, found, customer, "instant" if exact_times else "day")
     close, held = periods.close + exact_times, holdout_end is not None
     table = query.summary(totals, close, DAYS[unit], amount is not None, held).to_native()
-    who, log = (
-        table.pop("customer").to_numpy(),
-        (merged.filter(nw.col("kept")) if tally.refunds else merged).to_native(),
-    )
+    log = (merged.filter(nw.col("kept")) if tally.refunds else merged).to_native()
+    who = table.pop("customer").to_numpy()
     table["first_date"] = _times(table.pop("first"))
     log = log if len(who) == len(ids) else log[np.isin(log["customer"], who)]
     purchases = {"customer": ids.take(log["customer"]), "date": _times(log["time"])}
+    if amount is not None:
+        purchases["amount"] = log["amount"].to_numpy(copy=True)
     return Customers(
         table.set_axis(ids.take(who).rename(customer)),
         unit,
         end=periods.end,
         holdout_end=periods.holdout_end,
-        purchases=pd.DataFrame(
-            purchases | ({} if amount is None else {"amount": log["amount"].to_numpy(copy=True)}), copy=False
-        ),
+        purchases=pd.DataFrame(purchases, copy=False),
         exact_times=exact_times,
         notes=notes,
     )

@@ -30,8 +30,10 @@ class Problem:
         self.rows = Rows(rows.x, rows.t_x, rows.T, rows.spend, (rows.z - self.center) / self.spread, rows.weight)
 
         defaults = model.default_priors(rows)
-        for term, spread in zip(terms, self.spread, strict=True):
-            defaults[f"{term.role}[{term.label}]"] = distributions.normal(0, 1 / spread)
+        for term, z, spread in zip(terms, rows.z.T, self.spread, strict=True):
+            # A rare level has a tiny spread, which is no reason to expect a huge effect of it.
+            step = np.ptp(z) / 2 if np.isin(z, [z.min(), z.max()]).all() else spread
+            defaults[f"{term.role}[{term.label}]"] = distributions.normal(0, 1 / step)
         for k, (name, prior) in enumerate((defaults | dict(model.priors)).items()):
             if name not in defaults:
                 raise DataError(f"There is no parameter {name!r} to give a prior. Use {listed(defaults, 20)}.")

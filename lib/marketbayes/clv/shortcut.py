@@ -19,7 +19,11 @@ def shortcut(problem: Problem, mode: Array, curvature: Array, rng: np.random.Gen
     posterior. Wherever the regression would have to extrapolate, the true total is used.
     """
     total, each, rows = problem.log_likelihood, problem.by_row, len(problem.rows)
-    root, order = np.linalg.inv(np.linalg.cholesky(curvature)).T, rng.permutation(rows)
+    root = np.linalg.inv(np.linalg.cholesky(curvature)).T
+    if np.linalg.norm(root, axis=1).max() > 2:  # So wide a posterior reaches values that overflow.
+        return total
+    # Rows with rare covariates are favored, since no others can stand for them.
+    order = np.argsort(rng.standard_exponential(rows) / (1 + (problem.rows.z**2).sum(axis=1)))
 
     def around(n: int, width: float) -> Array:
         return mode[:, None] + width * root @ rng.standard_normal((len(mode), n))
