@@ -31,7 +31,7 @@ def shortcut(problem: Problem, mode: Array, curvature: Array, rng: np.random.Gen
     def regression(points: Array) -> Array:
         scores = (each(points, chosen) - center).T @ whiten
         values, standard_error = mean + scores @ weights, error * np.linalg.norm(scores, axis=1)
-        if (far := ~(standard_error < TOLERANCE / 2)).any():
+        if (far := ~(standard_error < TOLERANCE / 4)).any():
             values[far] = total(points[:, far])
         return values
 
@@ -47,7 +47,7 @@ def shortcut(problem: Problem, mode: Array, curvature: Array, rng: np.random.Gen
         kept = spread > 1e-12 * spread[0]
         whiten, weights = right[kept].T / spread[kept], (values - mean) @ left[:, kept]
         error = np.sqrt(((values - mean - left[:, kept] @ weights) ** 2).sum() / (len(values) - kept.sum() - 1))
-        if error < TOLERANCE / 3 and np.abs(regression(tried := around(30, 1.3)) - total(tried)).max() < TOLERANCE:
+        if error < TOLERANCE / 6 and np.abs(regression(tried := around(30, 1.3)) - total(tried)).max() < TOLERANCE:
             return regression
         size *= 2
     return total
