@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -27,10 +26,11 @@ def measure(peers: set[str]) -> Iterator[list[str]]:
             stan.build(name, Path(scratch) / name)
         yield [f"Compile the {len(stan.programs())} Stan programs, once", f"{time.perf_counter() - start:.0f} s", ""]
 
-        command = [Path(sys.executable).with_name("jupyter-book"), "build", ROOT, "--path-output", scratch]
         settings = os.environ | {"NUMBA_CACHE_DIR": scratch}
         start = time.perf_counter()
-        log = subprocess.run(command, env=settings, stdout=subprocess.PIPE, text=True, check=True).stdout
+        log = subprocess.run(
+            ["make", "book"], cwd=ROOT, env=settings, stdout=subprocess.PIPE, text=True, check=True
+        ).stdout
         whole = time.perf_counter() - start
     for name, seconds in re.findall(r"([\w-]+)\.md: Executed notebook in ([\d.]+) seconds", log):
         yield _row(f"`{name}`", float(seconds), 180 if name.startswith("10") else 60)

@@ -1,17 +1,21 @@
 """What every fit shares: its draws, their summary, and the test of convergence."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from marketbayes import storage
 from marketbayes.display import Shown
 from marketbayes.tables import Array, within
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400
@@ -108,6 +112,8 @@ class Fit(Shown):
 
 def dataset(variables: Mapping[str, tuple[Any, ...]], **coords: Any) -> xr.Dataset:
     """Build a posterior from `name: (draws by chain and draw, *further dimensions)`."""
+    import xarray as xr
+
     chains, draws = next(iter(variables.values()))[0].shape[:2]
     return xr.Dataset(
         {name: (("chain", "draw", *dims), values) for name, (values, *dims) in variables.items()},

@@ -1,5 +1,7 @@
 """Fits in NetCDF files: the draws as ordinary variables, and all else as JSON and Parquet. Nothing is pickled."""
 
+from __future__ import annotations
+
 import dataclasses
 import hashlib
 import importlib
@@ -7,14 +9,16 @@ import io
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from marketbayes.errors import DataError
 from marketbayes.writing import replacing
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 FORMAT = 1
 
@@ -30,6 +34,7 @@ def storable(kind: _Class) -> _Class:
 
 def _encode(value: Any, tables: list[bytes], posterior: xr.Dataset) -> Any:
     """Return JSON for a value, as `[kind, content]` unless it is a plain number, text or None."""
+    import xarray as xr
 
     def inner(item: Any) -> Any:
         return _encode(item, tables, posterior)
@@ -64,6 +69,8 @@ def _stored(table: pd.DataFrame, tables: list[bytes]) -> int:
 
 
 def _decode(value: Any, file: xr.Dataset) -> Any:
+    import xarray as xr
+
     if not isinstance(value, list):
         return value
     kind, content = value
@@ -125,6 +132,8 @@ def load(path: str | Path) -> Any:
     DataError
         If the file is missing, damaged, not a saved fit, or from a newer release.
     """
+    import xarray as xr
+
     path = Path(path).expanduser()
     if not path.is_file():
         raise DataError(f"There is no file {path}.")

@@ -74,7 +74,7 @@ class HalfT:
         _, first, group = np.unique(coding.owners, return_index=True, return_inverse=True)
         sd = np.outer([self.mean_sd, *[self.covariate_sd] * covariates], size)
         center = np.outer(np.arange(covariates + 1) == 0, -0.7 * signed)
-        return Hyper(center, sd**-2, 0, self.nu + len(size) - 1, self.nu, self.scale * size[first], group)
+        return Hyper(center, sd**-2.0, 0.0, self.nu + len(size) - 1.0, float(self.nu), self.scale * size[first], group)
 
 
 @storable
@@ -110,4 +110,5 @@ class InverseWishart:
         ):
             within(name, value, least)
         nothing = np.zeros((covariates + 1, size))
-        return Hyper(nothing, nothing, self.mean_precision, df, scale, np.empty(0), np.zeros(size, dtype=int))
+        settings = float(self.mean_precision), float(df), float(scale)
+        return Hyper(nothing, nothing, *settings, np.empty(0), np.zeros(size, dtype=int))

@@ -13,6 +13,7 @@ import numpy as np
 
 from marketbayes.choice.anchors import ToPopulation, ToPosterior
 from marketbayes.choice.likelihood import Likelihood
+from marketbayes.choice.population import with_prior
 from marketbayes.choice.priors import Hyper
 from marketbayes.choice.respondents import Respondents, acceptance, cholesky, inverse
 from marketbayes.tables import Array
@@ -40,7 +41,7 @@ class Chain:
         theta = self.means.T @ covariates + self.root @ rng.standard_normal((size, likelihood.respondents))
         self.people = Respondents(likelihood, theta, rng)
         self.gram, self.below = covariates @ covariates.T + prior.tied * np.eye(len(covariates)), np.tri(size)
-        self.power = prior.df + size + 1 + len(covariates) * (prior.tied > 0) - np.arange(size, 0, -1)
+        self.power = prior.df + size + 1.0 + len(covariates) * (prior.tied > 0) - np.arange(size, 0, -1)
         self.free = np.vstack([np.ones(self.means.shape), self.below.T, np.arange(size) < len(prior.scale)])
         plain, informed = (
             _Joint(kind, np.full(self.free.shape, 3.0 * theta.shape[1])) for kind in (ToPopulation, ToPosterior)
@@ -77,30 +78,21 @@ class Chain:
         The rows of `point` are the means, then the transposed root before it is scaled by the spreads, then the
         spreads. Those parts are independent in the prior, so a variance near zero makes no funnel.
         """
-        prior, count, groups = self.prior, len(self.covariates), len(self.prior.scale)
-        means, unscaled, spread = point[:count], point[count:-1].T, point[-1, prior.group, None]
-        mapping, value, backward = anchor(means, root := spread * unscaled)
+        count = len(self.covariates)
+        root = point[-1, self.prior.group, None] * point[count:-1].T
+        mapping, anchored, backward = anchor(point[:count], root)
         each, gradient = self.people.likelihood(theta := mapping @ anchor.fixed)
-        on_means, on_root = backward(gradient @ anchor.fixed.T)
-
-        whiten, diagonal, relative = inverse(unscaled), unscaled.diagonal(), point[-1, :groups] / prior.scale
-        shrink, outer = prior.precision * (means - prior.center), prior.nu * whiten @ whiten.T
-        value += each.sum() - float(self.power @ np.log(np.abs(diagonal))) - np.vdot(shrink, means - prior.center) / 2
-        if prior.tied:
-            white = whiten @ means.T
-            outer, shrink = outer + prior.tied * white @ white.T, shrink + prior.tied * white.T @ whiten
-        slope = np.zeros(point.shape)
-        slope[:count] = on_means - shrink
-        slope[count:-1] = (spread * on_root).T + outer @ whiten - self.eye * (self.power / diagonal)
-        if groups:
-            slope[-1, :groups] = np.bincount(prior.group, (on_root * unscaled).sum(axis=1)) - relative / prior.scale
-        return float(value - (outer.trace() + relative @ relative) / 2), slope, (root, theta, each, gradient)
+        on_means, on_root = map(np.ascontiguousarray, backward(gradient @ anchor.fixed.T))
+        value, slope = with_prior(point, on_means, on_root, self.prior, self.power)
+        return float(value + anchored + each.sum()), slope, (root, theta, each, gradient)
 
     def _interweave(self, joint: _Joint, tuning: float) -> None:
         people, rng, prior = self.people, self.rng, self.prior
         anchor = joint.anchor(people, self.covariates, self.means, self.root)
         spread = prior.draw_spread((inverse(self.root) ** 2).sum(axis=0), rng)
-        point = np.vstack([self.means, self.root.T / spread[prior.group], np.resize(spread, len(self.root))])
+        point = np.ones(self.free.shape)
+        point[: len(self.means)], point[-1, : len(spread)] = self.means, spread
+        point[len(self.means) : -1] = self.root.T / spread[prior.group]
         stride = joint.step * rng.uniform(0.7, 1.3) * self.free / np.sqrt(joint.mass)
         momentum = self.free * rng.standard_normal(point.shape)
         value, first, _ = self.density(point, anchor)
