@@ -10,8 +10,9 @@ from marketbayes.errors import DataError, SetupError
 
 
 def setup(data_optional: bool) -> None:
-    """Fetch the data, find or install CmdStan, and compile the Stan programs."""
+    """Fetch the data, find or install CmdStan, and compile the Stan programs and the choice sampler."""
     from marketbayes.datasets import files
+    from marketbayes.doctor import choice_fit
 
     missing = 0
     for name in files.registry():
@@ -28,6 +29,8 @@ def setup(data_optional: bool) -> None:
         print("No working CmdStan and compiler found. Installing them from conda-forge (210 MB).", flush=True)
         toolchain.install()
         _compile_all()
+    print("The choice sampler (about half a minute the first time) ... ", end="", flush=True)
+    print(choice_fit(), flush=True)
     if missing and not data_optional:
         raise SetupError("Stan is ready, but the data named above are missing. Their chapters will use stand-ins.")
     print("Ready, with simulated stand-ins for the missing data." if missing else "Ready.")

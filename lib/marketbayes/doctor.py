@@ -36,7 +36,8 @@ def _stan_fit() -> str:
     return "gave the known answer"
 
 
-def _choice_fit() -> str:
+def choice_fit() -> str:
+    """Make a tiny hierarchical fit, which also compiles its sampler."""
     from marketbayes import choice
 
     design = choice.design({"price": [1, 2, 3]}, tasks=8, options=2, seed=1)
@@ -59,7 +60,7 @@ def checks() -> Iterator[tuple[str, bool, str]]:
     from marketbayes.datasets import files
 
     tests: dict[str, Callable[[], str]] = {"Python": _python, "CmdStan": _cmdstan}
-    tests |= {"A tiny Stan fit": _stan_fit, "A tiny Numba fit": _choice_fit}
+    tests |= {"A tiny Stan fit": _stan_fit, "A tiny Numba fit": choice_fit}
     tests |= {entry["file"]: partial(_data, name) for name, entry in files.registry().items()}
     for name, test in tests.items():
         try:

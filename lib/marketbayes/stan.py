@@ -104,9 +104,12 @@ def sample(name: str, data: dict[str, Any], rng: np.random.Generator, chains: in
 
 
 def by_chain(run: Any, name: str, warmup: bool = False) -> Any:
-    """Return a variable of a `CmdStanMCMC`, or one of the sampler's such as `lp__`, by chain and draw."""
+    """Return a variable of a `CmdStanMCMC`, or one of the sampler's such as `lp__`, by chain and draw.
+
+    Only the program's own variables can include the `warmup`.
+    """
     if name.endswith("__"):
-        return run.method_variables()[name][None if warmup else -run.num_draws_sampling :].T
+        return run.method_variables()[name][-run.num_draws_sampling :].T
     values = run.stan_variable(name, inc_warmup=warmup)
     return values.reshape(run.chains, len(values) // run.chains, *values.shape[1:])
 

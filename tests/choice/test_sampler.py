@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from marketbayes import choice
+from marketbayes.choice.priors import Hyper
+from marketbayes.choice.sampler import anchors, joint, population, respondents
 from pytest import approx
 from scipy import stats
 
@@ -24,6 +26,50 @@ def test_matches_bayesm_under_its_prior(computers, data_file):
     for kind in "mean", "sd":
         theirs = pd.DataFrame(reference[f"pop_{kind}"]).rename(index=lambda name, kind=kind: f"{kind}[{name}]")
         assert_same_posterior(summary.loc[theirs.index], theirs["posterior_mean"], theirs["mcse_of_mean"])
+
+
+@pytest.mark.parametrize("tied", [0.0, 0.3])
+def test_a_joint_move_follows_the_density_that_scipy_gives(tied):
+    rng, group = np.random.default_rng(0), np.array([0, 0, 1])
+    prior = Hyper(rng.normal(size=(2, 3)), rng.uniform(1, 2, (2, 3)), tied, 6.0, 4.0, np.array([1.0, 0.5]), group)
+    free = np.vstack([np.ones((2, 3)), np.tri(3).T, [1, 1, 0]])
+    information, fixed, tilt = np.cov(rng.normal(size=(3, 9))), rng.normal(size=(8, 5)), rng.normal(size=(3, 5))
+
+    def ours(point):
+        at = anchors.guess(information, *population.unpack(prior, point))
+        anchored, *slopes = anchors.backward(at, fixed @ fixed.T, 5, tilt @ fixed.T)
+        value, slope = population.log_prior(prior, point, *slopes)
+        assert anchors.anchor(at, fixed[:2], fixed[5:], at.mapping @ fixed) == approx(fixed)
+        return value + anchored + (tilt * (at.mapping @ fixed)).sum(), slope
+
+    def theirs(point):
+        means, unscaled, spread = point[:2], point[2:5].T, point[5, :2]
+        root = spread[group, None] * unscaled
+        mapping = anchors.guess(information, means, root).mapping
+        people = stats.multivariate_normal(cov=root @ root.T).logpdf((mapping @ fixed - means.T @ fixed[:2]).T)
+        value = people.sum() + 5 * np.linalg.slogdet(mapping[:, 2:5])[1] + (tilt * (mapping @ fixed)).sum()
+        value += stats.invwishart(6, 4 * np.eye(3)).logpdf(unscaled @ unscaled.T) + [3, 2, 1] @ np.log(
+            root.diagonal() / spread[group]
+        )
+        value += stats.norm(prior.center, prior.precision**-0.5).logpdf(means).sum()
+        value += stats.multivariate_normal(cov=unscaled @ unscaled.T / tied).logpdf(means).sum() if tied else 0
+        return value + stats.norm(0, prior.scale).logpdf(spread).sum()
+
+    here, there = free * rng.uniform(0.5, 1.5, (2, 6, 3))
+    assert ours(there)[0] - ours(here)[0] == approx(theirs(there) - theirs(here))
+    nudges = 1e-6 * np.eye(18).reshape(18, 6, 3) * free
+    assert ours(here)[1].ravel() == approx([(theirs(here + by) - theirs(here - by)) / 2e-6 for by in nudges], abs=1e-5)
+
+
+def test_one_compilation_serves_every_survey(truth, fit):
+    table = truth.survey.table.assign(age=lambda rows: rows["respondent"] % 7, old=lambda rows: rows["respondent"] % 2)
+    roles = {"respondent": "respondent", "task": "task", "chosen": "chosen", "covariates": ["age", "old"]}
+    other = choice.HierarchicalLogit(prior=choice.InverseWishart()).fit(
+        choice.Survey(table, **roles, linear=["price"]), seed=1
+    )
+    for found in fit, other:
+        choice.screen(found, seed=1)
+    assert [len(move.signatures) for move in (joint.interweave, respondents._move)] == [1, 1]
 
 
 def test_the_computer_study(computers):

@@ -3,7 +3,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from marketbayes import choice
-from marketbayes.choice.likelihood import Likelihood, contests
+from marketbayes.choice.contests import contests
+from marketbayes.choice.sampler.kernel import logit, pack
 from pytest import approx
 
 
@@ -28,7 +29,9 @@ def test_ragged_data(sizes, right):
     found = survey(rows(sizes))
     fit = choice.with_part_worths(found, {"price": 0})
     assert fit.task_scores(found)["log_score"].sum() == approx(right)
-    assert Likelihood(*contests(found, found.coded), np.zeros(1))(np.zeros((1, len(sizes))))[0].sum() == approx(right)
+    assert logit(pack(*contests(found, found.coded), np.zeros(1)), np.zeros((1, len(sizes)))).value.sum() == approx(
+        right
+    )
     assert fit.rlh().to_numpy() == approx(0.25 if len(sizes) > 1 else 6**-0.5)
 
 
@@ -36,11 +39,13 @@ def test_the_compiled_likelihood_equals_the_plain_one(truth):
     found, worths = truth.survey, truth.worths()[0]
     scores = truth.task_scores(found)
     logs = scores["log_score"] + np.log(np.where(scores["buy"], scores["p_buy"], 1 - scores["p_buy"]))
-    likelihood = Likelihood(*contests(found, found.coded), np.zeros(worths.shape[1]))
-    value, gradient = likelihood(worths.T)
+    answers, theta = pack(*contests(found, found.coded), np.zeros(worths.shape[1])), worths.T.astype(float, order="C")
+    _, value, gradient = logit(answers, theta)
     assert value == approx(logs.groupby(level=0).sum().to_numpy(), rel=1e-4)
     step = 0.01 * np.eye(worths.shape[1])[:, 5:6]
-    assert gradient[5] == approx((likelihood(worths.T + step)[0] - likelihood(worths.T - step)[0]) / 0.02, abs=0.01)
+    assert gradient[5] == approx(
+        (logit(answers, theta + step).value - logit(answers, theta - step).value) / 0.02, abs=0.01
+    )
 
 
 @pytest.mark.parametrize(("picks", "fault"), [([0, 0, 0, 0], "no choice"), ([1, 0, 1, 0], "several choices")])

@@ -59,7 +59,6 @@ FIXED = mmm.Priors(
 def test_default_priors_cover_too(market):
     found = mmm.recovery(mmm.MMM(lags=4).prior(market(), seed=0), runs=400, seed=0).runs
     covered = found["truth"].between(found["lower"], found["upper"]).mean()
-    print(f"coverage {covered:.3f}")
     assert covered == approx(0.9, abs=0.035)
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from marketbayes import stan
 from marketbayes.choice.coding import Coding
+from marketbayes.choice.contests import contests
 from marketbayes.choice.fit import ChoiceFit
-from marketbayes.choice.likelihood import Likelihood, contests
 from marketbayes.choice.priors import HalfT, InverseWishart
 from marketbayes.choice.survey import Survey, checked
 from marketbayes.covariates import Term, design, find_terms
@@ -26,8 +26,6 @@ MAX_PART_WORTHS = 500_000
 """Respondents times terms. Their 2,000 draws then take 4 GB."""
 
 _CHAINS, _DRAWS, _WARMUP = 4, 500, 300
-_PARALLEL = 500_000
-"""Past this many coded values, the compiled likelihood outweighs the Python around it, and threads pay."""
 
 
 @storable
@@ -98,13 +96,16 @@ class HierarchicalLogit:
     def _run(
         self, survey: Survey, coding: Coding, terms: list[Term], rng: np.random.Generator
     ) -> tuple[ChoiceFit, str]:
-        from marketbayes.choice.sampler import Chain
+        from marketbayes.choice.sampler.chain import Chain
+        from marketbayes.choice.sampler.compiled import compiling
+        from marketbayes.choice.sampler.kernel import pack
 
         who, steps, shown = contests(survey, survey.coded)
-        likelihood, z = Likelihood(who, steps @ coding.basis, shown, coding.signs), design(survey.people, terms)
+        answers, z = pack(who, steps @ coding.basis, shown, coding.signs), design(survey.people, terms)
         covariates = np.vstack([np.ones(len(z)), ((z - z.mean(axis=0)) / z.std(axis=0)).T])
         prior = self.prior.hyper(coding, len(terms))
-        chains = [Chain(likelihood, covariates, prior, own) for own in rng.spawn(_CHAINS)]
+        with compiling():
+            chains = [Chain(answers, covariates, prior, own) for own in rng.spawn(_CHAINS)]
         means, roots = (np.empty((_CHAINS, _DRAWS, *part.shape)) for part in (chains[0].means, chains[0].root))
         worths = np.empty((_CHAINS, _DRAWS, len(z), len(coding.basis)), dtype="f4")
 
@@ -123,12 +124,12 @@ class HierarchicalLogit:
                     chain.sweep()
                     tick()
                 means[number, draw], roots[number, draw] = chain.means, chain.root
-                worths[number, draw] = coding.part_worths(chain.people.theta.T)
+                worths[number, draw] = coding.part_worths(chain.respondents.people.theta.T)
 
         thin = 1
         while True:
             sweeps = _WARMUP + _DRAWS if thin == 1 else thin * _DRAWS // 2
-            _each_chain(run, _CHAINS * sweeps, likelihood.tiles.size > _PARALLEL)
+            _each_chain(run, _CHAINS * sweeps)
             fit = self._result(survey, coding, terms, means, roots, worths)
             thin *= 2
             if not (faults := fit._unconverged()) or thin * _DRAWS > self.max_sweeps:
@@ -176,7 +177,7 @@ class HierarchicalLogit:
         return ChoiceFit(dataset(variables, **coords), survey, self)
 
 
-def _each_chain(run: Callable[[int, Callable[[], None]], None], sweeps: int, parallel: bool) -> None:
+def _each_chain(run: Callable[[int, Callable[[], None]], None], sweeps: int) -> None:
     """Run all the chains, with a progress bar. If one fails, or on Ctrl-C, the others stop within a sweep."""
     from threadpoolctl import threadpool_limits
 
@@ -187,13 +188,9 @@ def _each_chain(run: Callable[[int, Callable[[], None]], None], sweeps: int, par
             raise InterruptedError
         bar.update()
 
-    def quietly(number: int) -> None:
-        with np.errstate(all="ignore"):  # A trajectory may overflow, and is then rejected.
-            run(number, tick)
-
-    workers = min(_CHAINS, os.cpu_count() or 1) if parallel else 1
+    workers = min(_CHAINS, os.cpu_count() or 1)
     with threadpool_limits(1), progress("Sampling", total=sweeps) as bar, ThreadPoolExecutor(workers) as pool:
         try:
-            list(pool.map(quietly, range(_CHAINS)))
+            list(pool.map(lambda number: run(number, tick), range(_CHAINS)))
         finally:
             stop.set()

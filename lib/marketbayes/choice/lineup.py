@@ -45,7 +45,7 @@ class Lineup(Shown):
     products: pd.DataFrame
     draws: Array
     at_edge: bool
-    at_floor: bool = False
+    at_floor: bool
 
     def profit(self, level: float = 0.9) -> pd.Series:
         """Return the expected profit per person in the market, with that expectation's interval."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from marketbayes import metropolis, newton
 from marketbayes.choice.coding import Coding
+from marketbayes.choice.contests import contests
 from marketbayes.choice.fit import ChoiceFit
-from marketbayes.choice.likelihood import contests
 from marketbayes.choice.priors import HalfT
 from marketbayes.choice.survey import Survey, checked
 from marketbayes.errors import ConvergenceError

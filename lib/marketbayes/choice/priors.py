@@ -28,13 +28,6 @@ class Hyper(NamedTuple):
     scale: Array
     group: Array
 
-    def draw_spread(self, precision: Array, rng: np.random.Generator) -> Array:
-        """Draw each group's spread, given the diagonal of the covariance's inverse."""
-        if not len(self.scale):
-            return np.ones(1)
-        rate = (self.scale**-2 + self.nu * np.bincount(self.group, precision)) / 2
-        return np.sqrt(rng.standard_gamma((1 + np.bincount(self.group) * self.df) / 2) / rate)
-
 
 @storable
 @dataclass(frozen=True)

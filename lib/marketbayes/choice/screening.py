@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from marketbayes.choice.contests import contests
 from marketbayes.choice.fit import ChoiceFit
-from marketbayes.choice.likelihood import Likelihood, contests
 from marketbayes.choice.survey import Survey
 from marketbayes.errors import DataError
 from marketbayes.tables import Array, within
@@ -65,15 +65,19 @@ def _at_random(survey: Survey, copied: Array, rng: np.random.Generator) -> Surve
 
 def _refitted_rlh(fit: ChoiceFit, survey: Survey, rng: np.random.Generator) -> Array:
     """Fit each respondent within the population's posterior mean, and return their root likelihood."""
-    from marketbayes.choice.respondents import Respondents
+    from marketbayes.choice.sampler.kernel import pack
+    from marketbayes.choice.sampler.respondents import Respondents
 
     coding, roots = fit.model.coding(fit.survey), fit.draws("latent_root")
-    precision = np.linalg.inv((roots @ roots.swapaxes(1, 2)).mean(axis=0))
-    means = fit.latent_means(survey.people, 100).mean(axis=0, dtype=float).T
+    root = np.linalg.cholesky((roots @ roots.swapaxes(1, 2)).mean(axis=0))
+    means = fit.latent_means(survey.people, 100).mean(axis=0, dtype=float).T.copy()
     who, steps, shown = contests(survey, survey.coded, dual=False)
-    people, kept = Respondents(Likelihood(who, steps @ coding.basis, shown, coding.signs), means.copy(), rng), []
-    with np.errstate(all="ignore"):  # A trajectory may overflow, and is then rejected.
-        for sweep in range(400):
-            people.move(means, precision, tuning=(sweep < 100) / (2 + sweep / 20))
-            kept.append(np.exp(people.value / np.bincount(who)))
+    own, tasks, kept = (
+        Respondents(pack(who, steps @ coding.basis, shown, coding.signs), means.copy(), rng),
+        np.bincount(who),
+        [],
+    )
+    for sweep in range(400):
+        own.move(means, root, tuning=(sweep < 100) / (2 + sweep / 20))
+        kept.append(np.exp(own.people.value / tasks))
     return np.mean(kept[100:], axis=0)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from marketbayes.tables import Array
 
-_REDUCERS = {"sum": np.add, "min": np.fmin, "max": np.fmax}
+_REDUCERS = {"sum": np.add, "max": np.fmax}
 
 
 def _starts(frame: Any, keys: Sequence[str]) -> Array:
@@ -21,7 +21,7 @@ def _starts(frame: Any, keys: Sequence[str]) -> Array:
 
 
 def reduced(frame: Any, keys: Sequence[str], **columns: Sequence[str]) -> Any:
-    """Return one row for each group, with the `sum`, `min` or `max` of some columns."""
+    """Return one row for each group, with the `sum` or `max` of some columns."""
     if not frame.implementation.is_pandas():
         return frame.group_by(keys).agg(getattr(nw.col(*names), how)() for how, names in columns.items())
     table, starts = frame.to_native(), _starts(frame, keys)

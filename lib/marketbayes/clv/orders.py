@@ -67,21 +67,7 @@ def summarize(
         if exact_times:
             raise DataError("`exact_times` needs the order log as a pandas DataFrame.")
         return summarize_in_engine(orders, customer, date, amount, end, holdout_end, unit, tz, date_format)
-    return _in_pandas(orders, customer, date, amount, end, holdout_end, unit, tz, date_format, exact_times)
 
-
-def _in_pandas(
-    orders: pd.DataFrame,
-    customer: str,
-    date: str,
-    amount: str | None,
-    end: Any,
-    holdout_end: Any,
-    unit: str,
-    tz: str | None,
-    date_format: str | None,
-    exact_times: bool,
-) -> Customers:
     import narwhals as nw
 
     from marketbayes.clv import query

@@ -4,17 +4,55 @@ Respondents are taken in blocks, and lie along the last axis, so that each inner
 vector instructions. A tile holds one task of each respondent in a block, as differences from the chosen option.
 """
 
+import math
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
+from marketbayes.choice.sampler.compiled import compiled
 from marketbayes.tables import Array
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def logit(
-    tiles: Array, shown: Array, starts: Array, signs: Array, theta: Array, log_likelihood: Array, gradient: Array
-) -> None:
-    """Fill in the log-likelihood by respondent, and its gradient in `theta` by coefficient and respondent."""
+class Answers(NamedTuple):
+    """A survey's contests in tiles, which of their slots are used, each block's first tile, and the signs."""
+
+    tiles: Array
+    shown: Array
+    starts: Array
+    signs: Array
+
+
+class People(NamedTuple):
+    """Everyone's coefficients, by coefficient and respondent, with their log-likelihood and its gradient."""
+
+    theta: Array
+    value: Array
+    gradient: Array
+
+
+def pack(who: Array, steps: Array, shown: Array, signs: Array) -> Answers:
+    """Lay out the result of `contests` in tiles."""
+    counts, order = np.bincount(who), np.argsort(who, kind="stable")
+    # Blocks of at most 256 stay in the cache, and a multiple of 32 fills the vector registers.
+    lanes = 32 * math.ceil(len(counts) / math.ceil(len(counts) / 256) / 32)
+    starts = np.append(0, np.maximum.reduceat(counts, np.arange(0, len(counts), lanes)).cumsum())
+    block, lane = np.divmod(who[order], lanes)
+    tile = starts[block] + np.arange(len(who)) - np.repeat(counts.cumsum() - counts, counts)
+    tiles = np.zeros((starts[-1], *steps.shape[1:], lanes), dtype="f4")
+    tiles[tile, :, :, lane] = steps[order]
+    # The last slot is the chosen option itself, whose difference from itself is zero.
+    used = np.zeros((starts[-1], steps.shape[1] + 1, lanes), dtype="f4")
+    used[tile, :-1, lane], used[:, -1] = shown[order], 1
+    return Answers(tiles, used, starts, signs.astype("f4"))
+
+
+@partial(compiled, fastmath=True)
+def logit(answers: Answers, theta: Array) -> People:
+    """Evaluate the likelihood at `theta`, which is by coefficient and respondent."""
+    tiles, shown, starts, signs = answers
+    log_likelihood, gradient = np.empty(theta.shape[1]), np.empty(theta.shape)
     _, others, size, lanes = tiles.shape
     one = np.float32(1)
     beta, slope = np.empty((size, lanes), np.float32), np.empty((size, lanes), np.float32)
@@ -54,13 +92,14 @@ def logit(
                     for i in range(lanes):
                         slope[k, i] -= tiles[t, j, k, i] * utility[j, i]
             if t % 128 == 127:  # One log serves many tasks, so long as their product cannot overflow.
-                tops += np.log(product)
-                product[:] = 1
+                for i in range(lanes):
+                    tops[i], product[i] = tops[i] + np.log(product[i]), 1
         for i in range(used):
             log_likelihood[first + i] = -tops[i] - np.log(product[i])
         for k in range(size):
             for i in range(used):
                 gradient[k, first + i] = slope[k, i] * beta[k, i] if signs[k] else slope[k, i]
+    return People(theta, log_likelihood, gradient)
 
 
 @njit(inline="always", fastmath=True)

@@ -1,0 +1,78 @@
+"""How the sampler is compiled, and the small pieces of mathematics that its moves share."""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numba.core import event
+
+from marketbayes.display import progress
+from marketbayes.tables import Array
+
+_STAMP = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def compiled(function: Any, **options: Any) -> Any:
+    """Compile a function on first use, and cache it for as long as no file in this folder changes."""
+    # Numba names its cache after the function, and would not notice a change to a callee in another file.
+    function.__qualname__ += f"_{_STAMP}"
+    return njit(function, cache=True, nogil=True, error_model="numpy", **options)
+
+
+class _Ticks(event.Listener):
+    def __init__(self, bar: Any) -> None:
+        self.bar = bar
+
+    def on_start(self, _: Any) -> None:
+        self.bar.update()
+
+    on_end = on_start
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Show progress if Numba has anything to compile."""
+    with progress("Compiling, this once") as bar, event.install_listener("numba:compile", _Ticks(bar)):
+        yield
+
+
+@compiled
+def cholesky(square: Array) -> Array:
+    """Return the lower Cholesky factor. Where NumPy's would raise, this gives NaN, and the move is rejected."""
+    lower = np.zeros(square.shape)
+    for j in range(len(square)):
+        for k in range(j + 1):
+            rest = square[j, k]
+            for i in range(k):
+                rest -= lower[j, i] * lower[k, i]
+            lower[j, k] = np.sqrt(rest) if j == k else rest / lower[k, k]
+    return lower
+
+
+@compiled
+def inverse(lower: Array) -> Array:
+    """Invert a lower triangular matrix."""
+    found = np.zeros(lower.shape)
+    for j in range(len(lower)):
+        found[j, j] = 1 / lower[j, j]
+        for k in range(j):
+            for i in range(k + 1):
+                found[j, i] -= found[j, j] * lower[j, k] * found[k, i]
+    return found
+
+
+@compiled
+def precision_of(root: Array) -> Array:
+    """Return the inverse of a covariance, given its Cholesky factor."""
+    whiten = inverse(root)
+    return whiten.T @ whiten
+
+
+@compiled
+def acceptance(gain: float) -> float:
+    """Return the Metropolis probability. A trajectory that overflowed to NaN gets zero."""
+    return 0.0 if np.isnan(gain) else np.exp(min(gain, 0.0))
