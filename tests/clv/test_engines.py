@@ -114,7 +114,7 @@ def test_spend_is_fitted_to_a_stated_sample(monkeypatch):
     assert fits[0].values() == approx(fits[1].values(), rel=1e-5)
 
 
-@pytest.mark.parametrize("guest", [0, -1.0, "0"])
+@pytest.mark.parametrize("guest", [0, -1.0, "0", 99999])
 def test_a_number_that_stands_for_guests_is_never_one_giant_customer(engine, guest):
     orders = datasets.cdnow().query("customer <= 100").astype({"customer": type(guest)})
     real = orders.assign(customer=orders["customer"].mask(orders["customer"] == type(guest)(1), guest))
@@ -122,5 +122,5 @@ def test_a_number_that_stands_for_guests_is_never_one_giant_customer(engine, gue
     guests = pd.DataFrame({"customer": guest, "date": pd.date_range("1997-01-01", periods=400), "amount": 5.0})
     mixed = pd.concat([orders[list(guests)], guests], ignore_index=True)
     for log in mixed, engine(mixed):
-        with pytest.raises(mb.DataError, match="the id 0 or -1 has 399 repeat purchases"):
+        with pytest.raises(mb.DataError, match="0, -1 or 9999 has 399 repeat purchases"):
             clv.summarize(log, **ROLES)

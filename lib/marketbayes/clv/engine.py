@@ -63,7 +63,7 @@ def summarize_in_engine(
 
 def _placeholder(kind: Any) -> Any:
     if kind.is_numeric():
-        return nw.col("customer").cast(nw.Float64).is_in(list(PLACEHOLDERS.values()))
+        return nw.col("customer").cast(nw.Float64).is_in(list(map(float, PLACEHOLDERS.values())))
     return nw.col("customer").is_in(list(PLACEHOLDERS)) if kind == nw.String else nw.lit(False)
 
 

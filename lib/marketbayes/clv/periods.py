@@ -13,7 +13,7 @@ from marketbayes.tables import Array
 EPOCH = pd.Timestamp("1970-01-01")
 NO_ID = ["", "guest", "anonymous", "unknown", "none", "null", "nan", "n/a", "#n/a", "-"]
 """What exports write, in any letter case, for an order with no customer."""
-PLACEHOLDERS = {"0": 0.0, "0.0": 0.0, "-1": -1.0, "-1.0": -1.0}
+PLACEHOLDERS = {f"{id_}{tail}": id_ for id_ in [0, -1, *(10**k - 1 for k in range(3, 13))] for tail in ("", ".0")}
 """Ids that may mean the same, or may be real: as text, and as numbers."""
 
 
@@ -62,8 +62,9 @@ class Periods:
             raise DataError(f"No customer has a purchase left by `end`, {self.end.date()}. The log starts on {first}.")
         if found["placeholder"] > 3 * found["busiest"] + 10 and found["customers"] > 20:
             raise DataError(
-                f"In column {customer!r}, the id 0 or -1 has {found['placeholder']:,.0f} repeat purchases, and no "
-                f"other has over {found['busiest']:,.0f}. If it stands for guests, blank it. If not, change it."
+                f"In column {customer!r}, an id such as 0, -1 or 9999 has {found['placeholder']:,.0f} repeat "
+                f"purchases, and no other has over {found['busiest']:,.0f}. If it stands for guests, blank it. "
+                "If not, change it."
             )
         counts = {
             f"Orders merged with another of the same {moment}": tally.used - tally.refunds - found["bought"],
