@@ -1,4 +1,4 @@
-"""A first `make book`: compiling the Stan programs, then running every chapter with no Numba cache."""
+"""A first `make book`: compiling the Stan programs, then the choice sampler and every chapter."""
 
 import os
 import re

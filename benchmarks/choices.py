@@ -8,6 +8,7 @@ import pandas as pd
 from marketbayes import choice, datasets
 from marketbayes.posterior import diagnostics
 
+from benchmarks.clock import SEEDS
 from benchmarks.rivals import HEADER, HOME, ours, row, run
 
 __all__ = ["HEADER", "measure"]
@@ -45,6 +46,8 @@ def measure(peers: set[str]) -> Iterator[list[str]]:
         for seconds, fit in ours(lambda seed, model=model: model.fit(train, seed=seed), warm=not signs):
             means, roots = fit.posterior["latent_mean"].to_numpy()[:, :, 0], fit.posterior["latent_root"].to_numpy()
             mine.append(_record(seconds, np.dstack([means, np.linalg.norm(roots, axis=3)]).transpose(2, 0, 1)))
-        found = run("bayesm", file, *settings, *coding.signs.astype(int))
-        theirs = found and {found["name"]: [_record(found["seconds"], np.array(found["draws"]).T[:, None])]}
+        found = [run("bayesm", file, seed, *settings, *coding.signs.astype(int)) for seed in SEEDS]
+        theirs = all(found) and {
+            found[0]["name"]: [_record(one["seconds"], np.array(one["draws"]).T[:, None]) for one in found]
+        }
         yield row(title, target, mine, theirs, 1.0, peers)

@@ -8,7 +8,6 @@ import pandas as pd
 from marketbayes import clv, datasets, priors
 from marketbayes.posterior import diagnostics
 
-from benchmarks.clock import timed
 from benchmarks.rivals import HEADER, HOME, ours, row, run
 
 __all__ = ["HEADER", "measure", "simulated"]
@@ -52,7 +51,7 @@ def measure(peers: set[str]) -> Iterator[list[str]]:
     orders = clv.simulate_cohort(known, 3320, start="2020-01-01", end="2021-12-31", seed=0).orders
     cohort = clv.summarize(orders, customer="customer", date="date", unit="week", exact_times=True)
     exact = [_drawn(*one) for one in ours(lambda seed: clv.draw_customers(known, cohort, draws=2000, seed=seed))]
-    stan = [_drawn(*one) for one in [timed(lambda: clv.fit_customers_in_stan(known, cohort, seed=1))]]
+    stan = [_drawn(*one) for one in ours(lambda seed: clv.fit_customers_in_stan(known, cohort, seed=seed), warm=False)]
     yield row("Each customer's λ and μ, 3,320 customers", 100, exact, {"Stan": stan}, 0.2, set())
 
     fits = [model.fit(large, seed=1) for model in (clv.BGNBD(), clv.GammaGamma())]

@@ -48,7 +48,7 @@ def run(job: str, *arguments: Any) -> Any:
             command = [_environment("python") / "python", "-m", "benchmarks.peers.python", job]
         with (HOME / f"{job}.log").open("w") as log:
             subprocess.run(
-                [*command, out, *map(str, arguments)], check=True, stdout=log, stderr=log, cwd=HOME.parent, timeout=600
+                [*command, out, *map(str, arguments)], check=True, stdout=log, stderr=log, cwd=HOME.parent, timeout=1800
             )
     except Exception as error:  # The table reports a peer that cannot be installed or run.
         print(f"{job} could not run: {error}")

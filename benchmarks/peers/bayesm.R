@@ -1,15 +1,15 @@
-# Arguments: the result's file, the coded study, the prior's nu, scale and Amu, and each coefficient's sign.
+# Arguments: the result's file, the coded study, the seed, the prior's nu, scale and Amu, and each coefficient's sign.
 library(bayesm)
 arguments <- commandArgs(trailingOnly = TRUE)
 rows <- read.csv(arguments[2])
-given <- as.numeric(arguments[3:5])
-signs <- as.integer(arguments[-(1:5)])
+given <- as.numeric(arguments[4:6])
+signs <- as.integer(arguments[-(1:6)])
 k <- length(signs)
 people <- lapply(split(rows, rows$id), function(own) {
   list(y = (which(own$choice == 1) - 1) %% 4 + 1, X = as.matrix(own[, -(1:2)]))
 })
 prior <- list(ncomp = 1, SignRes = signs, mubar = matrix(0, 1, k), Amu = matrix(given[3]), nu = given[1], V = given[2] * diag(k))
-set.seed(1)
+set.seed(as.integer(arguments[3]))
 clock <- system.time(
   fit <- rhierMnlRwMixture(list(p = 4, lgtdata = unname(people)), prior, list(R = 50000, keep = 10, nprint = 0))
 )

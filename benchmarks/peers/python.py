@@ -27,11 +27,10 @@ MODELS = {
 def _runs(work: Any, answer: Any, warm: bool = False) -> list[dict[str, Any]]:
     if warm:
         work(0)
-    runs: list[dict[str, Any]] = []
+    runs = []
     for seed in SEEDS:
-        if sum(run["seconds"] for run in runs) < 30:  # One long run is enough.
-            seconds, found = timed(lambda seed=seed: work(seed))
-            runs.append({"seconds": seconds} | answer(found))
+        seconds, found = timed(lambda seed=seed: work(seed))
+        runs.append({"seconds": seconds} | answer(found))
     return runs
 
 
