@@ -9,25 +9,31 @@ import pandas as pd
 
 from marketbayes.tables import Array
 
-_REDUCERS = {"sum": np.add, "max": np.fmax}
 
-
-def _starts(frame: Any, keys: Sequence[str]) -> Array:
+def _runs(frame: Any, keys: Sequence[str]) -> tuple[Array, Array]:
+    """Return each group's first row, and each row's group."""
     new = np.zeros(len(table := frame.to_native()), dtype=bool)
     for key in (table[name].to_numpy() for name in keys):
         new[1:] |= key[1:] != key[:-1]
     new[:1] = True
-    return np.flatnonzero(new)
+    return np.flatnonzero(new), new.cumsum() - 1
+
+
+def _by_run(how: str, values: Array, starts: Array, group: Array) -> Array:
+    # Runs are short, so this is over twice as fast as `reduceat`.
+    found = np.zeros(len(starts), values.dtype) if how == "sum" else values[starts]
+    {"sum": np.add, "min": np.fmin, "max": np.fmax}[how].at(found, group, values)
+    return found
 
 
 def reduced(frame: Any, keys: Sequence[str], **columns: Sequence[str]) -> Any:
     """Return one row for each group, with the `sum` or `max` of some columns."""
     if not frame.implementation.is_pandas():
         return frame.group_by(keys).agg(getattr(nw.col(*names), how)() for how, names in columns.items())
-    table, starts = frame.to_native(), _starts(frame, keys)
+    table, (starts, group) = frame.to_native(), _runs(frame, keys)
     found = {name: table[name].to_numpy()[starts] for name in keys}
     for how, names in columns.items():
-        found |= {name: _REDUCERS[how].reduceat(table[name].to_numpy(), starts) for name in names}
+        found |= {name: _by_run(how, table[name].to_numpy(), starts, group) for name in names}
     return nw.from_native(pd.DataFrame(found, copy=False))
 
 
@@ -35,9 +41,8 @@ def least_by_customer(frame: Any, name: str) -> Any:
     """Replace a column by each customer's least value."""
     if not frame.implementation.is_pandas():
         return frame.with_columns(nw.col(name).min().over("customer"))
-    table, starts = frame.to_native(), _starts(frame, ["customer"])
-    least = np.fmin.reduceat(table[name].to_numpy(), starts).repeat(np.diff(starts, append=len(table)))
-    return nw.from_native(table.assign(**{name: least}))
+    table, (starts, group) = frame.to_native(), _runs(frame, ["customer"])
+    return nw.from_native(table.assign(**{name: _by_run("min", table[name].to_numpy(), starts, group)[group]}))
 
 
 def in_time(frame: Any, expression: Any) -> Any:
