@@ -40,29 +40,31 @@ def runs(problem: Problem, prior: Draws, rng: np.random.Generator) -> Iterator[t
     starts = [{name: prior[name][k] for name in names} | noise for k in range(_CHAINS)]
     metric = _laplace(problem, data, {name: np.median(prior[name], axis=0) for name in names} | noise, rng)
 
-    def sample(**options: Any) -> tuple[Any, Draws, float]:
+    def sample(**options: Any) -> tuple[Any, Draws]:
         run = stan.sample("media_mix", data, rng, _CHAINS, inits=starts, metric="dense_e", **options)
-        return run, {name: stan.by_chain(run, name) for name in (*prior, "lp__", "treedepth__")}, stan.divergent(run)
+        return run, {name: stan.by_chain(run, name) for name in (*prior, "lp__", "treedepth__")}
 
-    for attempt, target in enumerate(_TARGETS):
+    drawn: Draws = {}
+    for target in _TARGETS:
+        # Long trajectories in the first run mean a poor metric, and it is cheaper to cut them and learn a better one.
+        depth, thin = 10 if drawn else 5, 1
+        if drawn:
+            good = _good_chains(drawn)
+            starts = [{name: drawn[name][good[k % len(good)], -1 - 10 * k] for name in names} for k in range(_CHAINS)]
+            metric = _covariance(problem, {name: np.concatenate(drawn[name][good, _DRAWS // 3 :]) for name in names})
         # Short windows would only spoil a good metric, so the whole warm-up tunes the step size.
         tuning = {"inv_metric": metric, "adapt_init_phase": 0, "adapt_metric_window": 0, "adapt_step_size": _WARMUP}
         warmup = {"iter_warmup": 500} if metric is None else {"iter_warmup": _WARMUP, **tuning}
-        # Long trajectories in the first run mean a poor metric, and it is cheaper to cut them and learn a better one.
-        depth, thin = 10 if attempt else 5, 1
-        run, drawn, divergent = sample(**warmup, adapt_delta=target, max_treedepth=depth, iter_sampling=_DRAWS)
-        yield drawn, divergent
+        run, drawn = sample(**warmup, adapt_delta=target, max_treedepth=depth, iter_sampling=_DRAWS)
+        yield drawn, (divergent := stan.divergent(run))
         tuned: dict[str, Any] = {"adapt_engaged": False, "iter_warmup": 0, "max_treedepth": depth}
         tuned |= {"step_size": list(run.step_size), "inv_metric": list(run.inv_metric)}
         while thin < _MOST_THINNING and divergent <= MAX_DIVERGENT and _healthy(drawn, depth):
             starts = [{name: drawn[name][k, -1] for name in names} for k in range(_CHAINS)]
-            _, more, also = sample(**tuned, iter_sampling=_DRAWS * thin, thin=thin)
+            run, more = sample(**tuned, iter_sampling=_DRAWS * thin, thin=thin)
             drawn = {name: np.concatenate([drawn[name], more[name]], axis=1)[:, 1::2] for name in drawn}
-            divergent, thin = (divergent + also) / 2, 2 * thin
+            divergent, thin = (divergent + stan.divergent(run)) / 2, 2 * thin
             yield drawn, divergent
-        good = _good_chains(drawn)
-        starts = [{name: drawn[name][good[k % len(good)], -1 - 10 * k] for name in names} for k in range(_CHAINS)]
-        metric = _covariance(problem, {name: np.concatenate(drawn[name][good, _DRAWS // 3 :]) for name in names})
 
 
 def _good_chains(drawn: Draws) -> Array:

@@ -70,7 +70,9 @@ class Search:
         found = minimize(
             loss, start / money, jac=True, method="SLSQP", bounds=bounds, constraints=whole, options=options
         )
-        return self.feasible(found.x * money)
+        totals = found.x * money
+        # The optimizer can stop a hair from a bound, and a plan should drop a channel rather than give it a cent.
+        return self.feasible(np.where(totals - self.low < 1e-6 * money, self.low, totals))
 
     def best(self, today: Array) -> Array:
         """Return the totals with the highest mean objective."""
