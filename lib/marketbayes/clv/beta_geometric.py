@@ -118,7 +118,7 @@ class MBGNBD(BGNBD):
 
     title = "MBG/NBD"
     first_toss = 1
-    several_peaks = True  # One-time buyers may have left at once, or be slow buyers.
+    sure_curvature = np.inf  # One-time buyers may have left at once or be slow buyers, and both peaks can be sharp.
 
 
 def _log_survival(a: Array, b: Array, tosses: Any) -> Array:

@@ -43,7 +43,8 @@ class Model:
     scaled: ClassVar[Mapping[str, int]] = {}
     """The position of the parameter that each role of covariate scales."""
     timed: ClassVar[bool] = True
-    several_peaks: ClassVar[bool] = False
+    sure_curvature: ClassVar[float] = 1.0
+    """A peak that is at least this sharp in every direction, in logs, is taken to be the highest."""
 
     def fit(self, customers: Any, *, method: str = "posterior", seed: int | None = None) -> PopulationFit:
         """Fit the model.
@@ -142,10 +143,9 @@ class Model:
         """Return weak priors, placed by the data's own scale so that units do not matter."""
         return {name: distributions.lognormal(1, 1.5) for name in self.names}
 
-    def start(self, rows: Rows) -> list[float]:
-        """Return the parameters from which to look for the maximum."""
-        defaults = self.default_priors(rows)
-        return [defaults[name].a for name in self.names]
+    def starts(self, typical: list[float], rows: Rows) -> list[list[float]]:
+        """Return where to look for the maximum, likeliest first, given the default priors' medians."""
+        return [typical]
 
     def log_likelihood(self, params: Params, rows: Rows, gradient: bool = False) -> tuple[Array, list[Array]]:
         """Return each row's log-likelihood and, if asked, its derivative in each parameter."""

@@ -42,16 +42,16 @@ class Problem:
                 raise DataError(f"The prior of {name!r} must be one of {listed(kinds)} from `mb.priors`.")
         self.priors = list((defaults | dict(model.priors)).values())
         self.floor = np.array([[prior.above * with_prior] for prior in self.priors[: self.n]])
-        self.start = np.append(np.log(model.start(rows)), np.zeros(len(terms)))
+        typical = [defaults[name].a for name in model.names]
+        self.starts = [np.append(np.log(start), np.zeros(len(terms))) for start in model.starts(typical, rows)]
 
     def peak(self) -> Peak:
-        """Find the maximum. If the first climb may have missed it, also start from far lower and more mixed dropout."""
-        peaks, last = [], np.eye(len(self.start))[self.n - 2 : self.n]
-        for shift in [0, 0], [0, 3], [-2, -2]:
-            peaks.append(maximize(self.objective, self.start + shift @ last, far=40 if self.with_prior else 12))
-            if peaks[0].interior and not self.model.several_peaks:
-                break
-        return max(peaks, key=lambda peak: peak.value + 1e-6 * peak.interior)
+        """Find the maximum, climbing from all the starts unless the first gives a sure one."""
+        climbs = (maximize(self.objective, start, far=40 if self.with_prior else 12) for start in self.starts)
+        first = next(climbs)
+        if first.interior and np.linalg.eigvalsh(first.curvature)[0] > self.model.sure_curvature:
+            return first
+        return max([first, *climbs], key=lambda peak: peak.value + 1e-6 * peak.interior)
 
     def _values(self, points: Array) -> Array:
         return np.concatenate([self.floor + np.exp(points[: self.n]), points[self.n :]])

@@ -65,6 +65,11 @@ class PurchaseModel(Model):
             raise DataError("No customer made a repeat purchase (x is 0 in every row), so there is nothing to fit.")
         return Rows.of(table["x"], table["t_x"], table["T"], z=design(table, terms), weight=table.get(COUNT, 1)), []
 
+    def starts(self, typical: list[float], rows: Rows) -> list[list[float]]:
+        """Also start from far lower dropout, and from far more mixed dropout."""
+        *buying, a, b = typical
+        return [typical, [*buying, a, 20 * b], [*buying, a / 7, b / 7]]
+
     def predict(self, fit: PopulationFit, customers: Any, horizon: float | None, options: Options) -> pd.DataFrame:
         """Do the work of `PopulationFit.predict`."""
         within("horizon", horizon, 0, 1e9)
@@ -149,10 +154,10 @@ class PoissonModel(PurchaseModel):
         in_time = {name: distributions.lognormal(age / 4, 2.5) for name in ("alpha", "beta") if name in self.names}
         return super().default_priors(rows) | in_time
 
-    def start(self, rows: Rows) -> list[float]:
+    def starts(self, typical: list[float], rows: Rows) -> list[list[float]]:
         """Start at the observed mean purchase rate, which for daily buyers is far from the prior's."""
-        r, _, *dropout = super().start(rows)
-        return [r, r * (rows.weight @ rows.T[:, 0]) / (rows.weight @ rows.x[:, 0]), *dropout]
+        r, _, *dropout = typical
+        return super().starts([r, r * (rows.weight @ rows.T[:, 0]) / (rows.weight @ rows.x[:, 0]), *dropout], rows)
 
     def draw_traits(self, params: Params, rows: Rows, rng: np.random.Generator, draws: int) -> Traits:
         """Draw each customer's traits from their exact posterior."""
