@@ -120,6 +120,7 @@ def _day_first(pairs: pd.DataFrame, text: pd.Series, column: pd.Series) -> bool:
         )
         raise DataError(
             f"Column {column.name!r} is ambiguous: {example!r} could have the day or the month first. "
-            f"Pass `date_format`: '%d{mark}%m{rest}' for day first, or '%m{mark}%d{rest}'."
+            f"Pass `date_format`: '%d{mark}%m{rest}' for day first, or '%m{mark}%d{rest}'. "
+            "If this call has no such argument, read the column with `pd.to_datetime` first."
         )
     return bool(day_first.any())

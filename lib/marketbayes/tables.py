@@ -28,26 +28,31 @@ def _spelled(item: Any) -> str:
     return repr(str(item)) if isinstance(item, str) else str(item)
 
 
-def names(value: str | Iterable[str] | None) -> tuple[str, ...]:
-    """Take one column name, or several, as a tuple."""
-    return () if value is None else (value,) if isinstance(value, str) else tuple(value)
+def several(value: Any) -> tuple[Any, ...]:
+    """Take one name, id or level, or several, or None for none, as a tuple."""
+    return () if value is None else tuple(value) if np.iterable(value) and not isinstance(value, str) else (value,)
+
+
+def _fold(name: Hashable) -> str:
+    return " ".join(str(name).split()).casefold()
+
+
+def among(present: Iterable[Hashable], column: Hashable) -> bool:
+    """Say whether an optional column is present, whatever its letter case and spacing."""
+    return _fold(column) in map(_fold, present)
 
 
 def spellings(present: Sequence[Hashable], columns: Sequence[Hashable], what: str) -> dict[Hashable, Hashable]:
     """Find each column among those present, whatever its letter case and spacing. Map found to wanted."""
-
-    def fold(name: Hashable) -> str:
-        return " ".join(str(name).split()).casefold()
-
     found: dict[Hashable, Hashable] = {}
     for column in columns:
         matches = [name for name in present if name == column] or [
-            name for name in present if fold(name) == fold(column)
+            name for name in present if _fold(name) == _fold(column)
         ]
         if not matches:
-            folded = {fold(name): name for name in present}
-            near = [folded[name] for name in difflib.get_close_matches(fold(column), folded)]
-            near += [name for key, name in folded.items() if name not in near and fold(column) in key.split()]
+            folded = {_fold(name): name for name in present}
+            near = [folded[name] for name in difflib.get_close_matches(_fold(column), folded)]
+            near += [name for key, name in folded.items() if name not in near and _fold(column) in key.split()]
             hint = f"Did you mean {listed(near)}?" if near else f"It has {listed(present, 20)}."
             raise DataError(f"The {what} has no column {column!r}. {hint}")
         if len(matches) > 1:

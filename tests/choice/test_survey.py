@@ -35,6 +35,23 @@ def test_ragged_data(sizes, right):
     assert fit.rlh().to_numpy() == approx(0.25 if len(sizes) > 1 else 6**-0.5)
 
 
+def test_one_id_is_never_read_as_its_letters():
+    found = survey(rows({"1": [2, 2], "2": [2, 2], "12": [2, 2]}))
+    assert list(found.without("12").ids) == ["1", "2"]
+    assert len(found.split(tasks=1)[1].tasks) == 3
+
+
+def test_what_would_give_nonsense_is_refused(design, truth):
+    with pytest.raises(mb.DataError, match="'Price'"):
+        choice.simulate_study(design, {"price": -1}, 1, 10, signs={"Price": -1})
+    with pytest.raises(mb.DataError, match="`prior`"):
+        choice.HierarchicalLogit(prior=1)
+    with pytest.raises(mb.DataError, match="`draws`"):
+        truth.shares(design[:2], draws=0)
+    with pytest.raises(mb.DataError, match="`cost`"):
+        truth.market(design[:2]).price_curve(0, cost=np.nan)
+
+
 def test_the_compiled_likelihood_equals_the_plain_one(truth):
     found, worths = truth.survey, truth.worths()[0]
     scores = truth.task_scores(found)

@@ -126,3 +126,6 @@ def test_impossible_summaries(history, message):
 def test_periods_for_yearly_giving():
     gifts = [(day, 1) for day in ("2019-12-30", "2020-01-02", "2020-11-01", "2022-05-05", "2024-03-01")]
     assert row(clv.by_period(summarize(*gifts)), "x", "t_x", "T") == [2, 3, 4]
+    twice = summarize(*gifts, gifts[0])
+    assert clv.by_period(twice).notes == (*twice.notes, "Whole years only.")
+    assert twice.notes

@@ -83,6 +83,19 @@ def test_unusable_inputs(cdnow, cdnow_fits):
         cdnow_fits[0].predict(clv.Customers(cdnow.table, "period"), 1)
     with pytest.raises(mb.DataError, match="past the limit"):
         clv.draw_customers(cdnow_fits[0], cdnow, draws=10**6)
+    for view in clv.tracking, clv.holdout_by_count, lambda _, table: clv.by_period(table):
+        with pytest.raises(mb.DataError, match="Pass `Customers`"):
+            view(cdnow_fits[0], cdnow.table)
+
+
+def test_views_take_a_level(cdnow, cdnow_fits):
+    fit, who = cdnow_fits[0], cdnow.table["x"].idxmax()
+    views = [(clv.count_distribution, cdnow), (clv.holdout_by_count, cdnow), (clv.tracking, cdnow)]
+    for view, *arguments in *views, (clv.alive_path, cdnow, who), (clv.heterogeneity, "lambda"):
+        half, most = (view(fit, *arguments, level=level) for level in (0.5, 0.9))
+        assert half["mean"].equals(most["mean"])
+        room = np.array([half["lower"] - most["lower"], most["upper"] - half["upper"]])
+        assert room.min() >= 0 < room.sum(axis=1).min()
 
 
 def test_subscribers_by_brute_force():
@@ -141,5 +154,7 @@ def test_firm_value_is_the_sum_of_its_parts():
     fits = [model.fit(customers, seed=1) for model in (clv.BGNBD(), clv.GammaGamma())]
     posterior = firm.what_if(purchases=fits[0], spend=fits[1])
     assert posterior.table(0.999).loc["firm", "lower"] < firm.value < posterior.table(0.999).loc["firm", "upper"]
+    estimated = clv.firm_value(*fits, customers, cohorts, **terms, fixed_costs=1200, acquisition_cost=7)
+    assert estimated.what_if(first_spend=40).table().equals(posterior.table())
     customers_part = posterior.table()["mean"].iloc[:2].sum()
     assert posterior.sensitivity().loc["margin", "up"] == approx(posterior.value + 0.1 * customers_part)

@@ -95,6 +95,33 @@ def test_bounds_and_extrapolation(known):
         fit.optimize(601, 1)
 
 
+@pytest.mark.parametrize(
+    "respell", [lambda t: t.rename(columns=str.title), lambda t: t.set_index("week").rename_axis("Week")]
+)
+def test_future_tables_are_read_by_label_in_any_letter_case(weeks, market, respell):
+    media = market(weeks.assign(views=10 * weeks["tv"]), exposure={"tv": "views"})
+    fit = mmm.MMM().with_params(media, alpha=0.5, K=200, S=1, beta=100, tau=1000)
+    dates = ["2025-01-13", "2025-01-06", "2024-12-30"]
+    future = pd.DataFrame({"week": dates, "tv": [10, 20, 30], "search": 50, "views": 900, "price": 10})
+    assert fit.predict(respell(future)).equals(fit.predict(future))
+    assert not fit.predict(future.drop(columns="views")).equals(fit.predict(future))
+    plans = [
+        fit.optimize(300, flighting=table).schedule for table in (respell(future), future[::-1].drop(columns="week"))
+    ]
+    assert plans[0].to_numpy() == approx(plans[1].to_numpy())
+
+
+def test_what_would_give_nonsense_is_refused(weeks, market, known):
+    with pytest.raises(mb.DataError, match="Rename the column"):
+        market(weeks.rename(columns={"tv": "baseline"}), channels=["baseline"])
+    with pytest.raises(mb.DataError, match="`rho`"):
+        mmm.MMM().with_params(market(), alpha=0.5, K=4, S=1, beta=10, rho=3)
+    with pytest.raises(mb.DataError, match="needs a posterior"):
+        mmm.prior_and_posterior(known([1, 2, 3]))
+    with pytest.raises(mb.DataError, match="dict by name"):
+        mmm.compare({})
+
+
 def test_weighted_error_survives_zero_sales():
     assert mmm.weighted_error([10, 0, 10], [9, 1, 11]) == approx(0.15)
 

@@ -11,11 +11,17 @@ from marketbayes.choice import prediction, utilities
 from marketbayes.choice.attributes import Attributes
 from marketbayes.choice.market import Market
 from marketbayes.choice.survey import Survey
-from marketbayes.covariates import design, find_terms
+from marketbayes.covariates import Term, design, find_terms
 from marketbayes.errors import DataError
 from marketbayes.posterior import Fit, dataset, describe
 from marketbayes.storage import storable
-from marketbayes.tables import Array, labels, listed, numbers, positions, require
+from marketbayes.tables import Array, labels, listed, numbers, positions, require, several, within
+
+
+def standardized(people: pd.DataFrame, fitted: pd.DataFrame, terms: list[Term]) -> Array:
+    """Return what `latent_mean` multiplies: a one, then covariates on the scale of the `fitted` respondents."""
+    z, known = design(people, terms, "respondent"), design(fitted, terms)
+    return np.column_stack([np.ones(len(z)), (z - known.mean(axis=0)) / known.std(axis=0)])
 
 
 @storable
@@ -64,9 +70,9 @@ class ChoiceFit(Fit):
     def latent_means(self, people: pd.DataFrame, draws: int | None = None) -> Array:
         """Return the coded coefficients expected of people with these covariates, by draw, person and coefficient."""
         terms = find_terms(self.survey.people, "covariate", self.survey.covariates, "respondent")
-        fitted = design(self.survey.people, terms)
-        z = (design(people, terms, "respondent") - fitted.mean(axis=0)) / fitted.std(axis=0)
-        return np.column_stack([np.ones(len(z)), z]).astype("f4") @ self.draws("latent_mean", draws).astype("f4")
+        return standardized(people, self.survey.people, terms).astype("f4") @ self.draws("latent_mean", draws).astype(
+            "f4"
+        )
 
     def part_worths(self) -> pd.DataFrame:
         """Return each respondent's posterior mean part-worths, with a column for every level."""
@@ -84,11 +90,11 @@ class ChoiceFit(Fit):
             matches = []
             for name, values in who.items():
                 codes, known = labels(people[name])
-                matches.append(np.isin(codes, positions(known, np.atleast_1d(values))) & (codes >= 0))
+                matches.append(np.isin(codes, positions(known, several(values))) & (codes >= 0))
             who = ids[np.all(matches, axis=0)]
         elif isinstance(who, pd.Series) and who.dtype.kind == "b":
             who = who.index[who]
-        wanted = ids if who is None else pd.Index(np.atleast_1d(np.asarray(who, dtype=object)))
+        wanted = ids if who is None else pd.Index(several(who), dtype=object)
         if wanted.empty:
             raise DataError("The segment has no respondents.")
         if ((found := positions(ids, wanted)) < 0).any():
@@ -194,6 +200,7 @@ class ChoiceFit(Fit):
         draws, seed
             How many of the posterior's draws to use, and the seed for any new people.
         """
+        within("draws", draws, 1, whole=True)
         if none and not self.attributes.has_none:
             raise DataError("The survey had no None option. Pass `none` or `buy` to `Survey`.")
         with_none = self.attributes.has_none if none is None else none

@@ -1,9 +1,6 @@
 """The hierarchical logit: everyone has their own part-worths, drawn from a population that is learned too."""
 
-import os
-import threading
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,11 +9,10 @@ import numpy as np
 from marketbayes import stan
 from marketbayes.choice.coding import Coding
 from marketbayes.choice.contests import contests
-from marketbayes.choice.fit import ChoiceFit
+from marketbayes.choice.fit import ChoiceFit, standardized
 from marketbayes.choice.priors import HalfT, InverseWishart
 from marketbayes.choice.survey import Survey, checked
 from marketbayes.covariates import Term, design, find_terms
-from marketbayes.display import progress
 from marketbayes.errors import ConvergenceError, DataError
 from marketbayes.posterior import dataset
 from marketbayes.storage import storable
@@ -25,7 +21,7 @@ from marketbayes.tables import Array, one_of, within
 MAX_PART_WORTHS = 500_000
 """Respondents times terms. Their 2,000 draws then take 4 GB."""
 
-_CHAINS, _DRAWS, _WARMUP = 4, 500, 300
+_DRAWS = 500
 
 
 @storable
@@ -50,6 +46,11 @@ class HierarchicalLogit:
     prior: HalfT | InverseWishart = field(default_factory=HalfT)
     max_sweeps: int = 32_000
 
+    def __post_init__(self) -> None:
+        within("max_sweeps", self.max_sweeps, _DRAWS, whole=True)
+        if not isinstance(self.prior, HalfT | InverseWishart):
+            raise DataError("`prior` must be a `choice.HalfT(...)` or a `choice.InverseWishart(...)`.")
+
     def coding(self, survey: Survey) -> Coding:
         """Return the coefficients that this model gives a survey's attributes."""
         return Coding.of(survey.attributes, self.signs, self.order, isinstance(self.prior, InverseWishart))
@@ -73,7 +74,6 @@ class HierarchicalLogit:
             If the draws have not converged after `max_sweeps`.
         """
         one_of("engine", engine, ["numba", "stan"])
-        within("max_sweeps", self.max_sweeps, _DRAWS, whole=True)
         size = len(checked(survey).ids) * len(survey.attributes.terms)
         if size > MAX_PART_WORTHS or len(survey.ids) < 2:
             raise DataError(
@@ -82,58 +82,28 @@ class HierarchicalLogit:
             )
         coding, rng = self.coding(survey), np.random.default_rng(seed)
         terms = find_terms(survey.people, "covariate", survey.covariates, "respondent")
-        if engine == "stan":
-            fit, faults = self._run_stan(survey, coding, terms, rng)
-        else:
-            fit, faults = self._run(survey, coding, terms, rng)
+        fit, faults = (self._run_stan if engine == "stan" else self._run)(survey, coding, terms, rng)
         if faults:
+            longer = "the default `engine`" if engine == "stan" else "more `max_sweeps`"
             raise ConvergenceError(
-                f"The fit did not converge: {faults}. Try more `max_sweeps`, fewer constraints or fewer levels.",
-                fit,
+                f"The fit did not converge: {faults}. Try {longer}, fewer constraints or fewer levels.", fit
             )
         return fit
 
     def _run(
         self, survey: Survey, coding: Coding, terms: list[Term], rng: np.random.Generator
     ) -> tuple[ChoiceFit, str]:
-        from marketbayes.choice.sampler.chain import Chain
-        from marketbayes.choice.sampler.compiled import compiling
         from marketbayes.choice.sampler.kernel import pack
+        from marketbayes.choice.sampler.runs import runs
 
         who, steps, shown = contests(survey, survey.coded)
-        answers, z = pack(who, steps @ coding.basis, shown, coding.signs), design(survey.people, terms)
-        covariates = np.vstack([np.ones(len(z)), ((z - z.mean(axis=0)) / z.std(axis=0)).T])
-        prior = self.prior.hyper(coding, len(terms))
-        with compiling():
-            chains = [Chain(answers, covariates, prior, own) for own in rng.spawn(_CHAINS)]
-        means, roots = (np.empty((_CHAINS, _DRAWS, *part.shape)) for part in (chains[0].means, chains[0].root))
-        worths = np.empty((_CHAINS, _DRAWS, len(z), len(coding.basis)), dtype="f4")
-
-        def run(number: int, tick: Callable[[], None]) -> None:
-            chain = chains[number]
-            for sweep in range(_WARMUP * (thin == 1)):
-                chain.sweep(tuning=1 / (2 + sweep / 20))
-                tick()
-            # Each round doubles the run and keeps every other draw, so memory never grows.
-            kept = 0 if thin == 1 else _DRAWS // 2
-            for draw in range(kept):
-                for store in means, roots, worths:
-                    store[number, draw] = store[number, 2 * draw + 1]
-            for draw in range(kept, _DRAWS):
-                for _ in range(thin):
-                    chain.sweep()
-                    tick()
-                means[number, draw], roots[number, draw] = chain.means, chain.root
-                worths[number, draw] = coding.part_worths(chain.respondents.people.theta.T)
-
-        thin = 1
-        while True:
-            sweeps = _WARMUP + _DRAWS if thin == 1 else thin * _DRAWS // 2
-            _each_chain(run, _CHAINS * sweeps)
-            fit = self._result(survey, coding, terms, means, roots, worths)
-            thin *= 2
-            if not (faults := fit._unconverged()) or thin * _DRAWS > self.max_sweeps:
-                return fit, faults
+        answers, prior = pack(who, steps @ coding.basis, shown, coding.signs), self.prior.hyper(coding, len(terms))
+        covariates = standardized(survey.people, survey.people, terms).T
+        for drawn in runs(answers, coding, covariates, prior, _DRAWS, self.max_sweeps, rng):
+            fit = self._result(survey, coding, terms, *drawn)
+            if not (faults := fit._unconverged()):
+                break
+        return fit, faults
 
     def _run_stan(
         self, survey: Survey, coding: Coding, terms: list[Term], rng: np.random.Generator
@@ -175,22 +145,3 @@ class HierarchicalLogit:
         variables["latent_mean"] = (means, "covariate", "coefficient")
         variables["latent_root"] = (roots, "coefficient", "factor")
         return ChoiceFit(dataset(variables, **coords), survey, self)
-
-
-def _each_chain(run: Callable[[int, Callable[[], None]], None], sweeps: int) -> None:
-    """Run all the chains, with a progress bar. If one fails, or on Ctrl-C, the others stop within a sweep."""
-    from threadpoolctl import threadpool_limits
-
-    stop = threading.Event()
-
-    def tick() -> None:
-        if stop.is_set():
-            raise InterruptedError
-        bar.update()
-
-    workers = min(_CHAINS, os.cpu_count() or 1)
-    with threadpool_limits(1), progress("Sampling", total=sweeps) as bar, ThreadPoolExecutor(workers) as pool:
-        try:
-            list(pool.map(lambda number: run(number, tick), range(_CHAINS)))
-        finally:
-            stop.set()

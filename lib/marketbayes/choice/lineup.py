@@ -13,7 +13,7 @@ from marketbayes.choice.profiles import all_profiles
 from marketbayes.display import Shown, number, progress
 from marketbayes.errors import DataError
 from marketbayes.posterior import describe
-from marketbayes.tables import Array, numbers, one_of, within
+from marketbayes.tables import Array, numbers, one_of, several, within
 
 if TYPE_CHECKING:
     from marketbayes.choice.market import Market
@@ -114,9 +114,7 @@ def best_products(
     attributes.scale(price)
     for name in options:
         one_of("options", name, attributes.names)
-    allowed = {**attributes.levels, **attributes.tested} | {
-        name: list(np.atleast_1d(np.asarray(v, dtype=object))) for name, v in options.items()
-    }
+    allowed = {**attributes.levels, **attributes.tested} | {name: list(several(v)) for name, v in options.items()}
     candidates = all_profiles(allowed, prohibit, MAX_CANDIDATES)
     if (beyond := attributes.beyond(candidates)).any():
         raise DataError(f"`options` go beyond the tested ranges, as in {candidates[beyond].iloc[0].to_dict()}.")

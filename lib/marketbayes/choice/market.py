@@ -130,6 +130,7 @@ class Market(Shown):
 
         By default the prices are 25 that span the tested range. Those outside it are marked `extrapolated`.
         """
+        within("cost", cost or 0)
         tested = self.attributes.scale(price)
         prices = (
             np.linspace(tested[0], tested[-1], 25)

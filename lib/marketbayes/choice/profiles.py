@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from marketbayes.errors import DataError
-from marketbayes.tables import Array, listed, one_of
+from marketbayes.tables import Array, listed, one_of, several
 
 
 class Prohibitions:
@@ -20,7 +20,7 @@ class Prohibitions:
             self.rules.append({})
             for name, banned in rule.items():
                 one_of("prohibit", name, levels)
-                banned = list(np.atleast_1d(np.asarray(banned, dtype=object)))
+                banned = several(banned)
                 if unknown := [level for level in banned if level not in list(levels[name])]:
                     raise DataError(f"`prohibit` names {listed(unknown)}, but {name!r} has {listed(levels[name], 50)}.")
                 self.rules[-1][list(levels).index(name)] = np.array([level in banned for level in levels[name]])

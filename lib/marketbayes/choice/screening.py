@@ -6,6 +6,7 @@ import pandas as pd
 from marketbayes.choice.contests import contests
 from marketbayes.choice.fit import ChoiceFit
 from marketbayes.choice.survey import Survey
+from marketbayes.display import progress
 from marketbayes.errors import DataError
 from marketbayes.tables import Array, within
 
@@ -65,19 +66,18 @@ def _at_random(survey: Survey, copied: Array, rng: np.random.Generator) -> Surve
 
 def _refitted_rlh(fit: ChoiceFit, survey: Survey, rng: np.random.Generator) -> Array:
     """Fit each respondent within the population's posterior mean, and return their root likelihood."""
+    from marketbayes.choice.sampler.compiled import compiling
     from marketbayes.choice.sampler.kernel import pack
-    from marketbayes.choice.sampler.respondents import Respondents
+    from marketbayes.choice.sampler.respondents import Respondents, tuning_rate
 
     coding, roots = fit.model.coding(fit.survey), fit.draws("latent_root")
     root = np.linalg.cholesky((roots @ roots.swapaxes(1, 2)).mean(axis=0))
     means = fit.latent_means(survey.people, 100).mean(axis=0, dtype=float).T.copy()
     who, steps, shown = contests(survey, survey.coded, dual=False)
-    own, tasks, kept = (
-        Respondents(pack(who, steps @ coding.basis, shown, coding.signs), means.copy(), rng),
-        np.bincount(who),
-        [],
-    )
-    for sweep in range(400):
-        own.move(means, root, tuning=(sweep < 100) / (2 + sweep / 20))
-        kept.append(np.exp(own.people.value / tasks))
+    answers, tasks, kept = pack(who, steps @ coding.basis, shown, coding.signs), np.bincount(who), []
+    with compiling():
+        own = Respondents(answers, means.copy(), rng)
+        for sweep in progress("Screening", range(400)):
+            own.move(means, root, tuning_rate(sweep) if sweep < 100 else 0)
+            kept.append(np.exp(own.people.value / tasks))
     return np.mean(kept[100:], axis=0)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from marketbayes.choice.attributes import NONE, Attributes
+from marketbayes.choice.coding import Coding
 from marketbayes.choice.designs import KEYS
 from marketbayes.choice.fit import ChoiceFit, with_part_worths
 from marketbayes.choice.hierarchical import MAX_PART_WORTHS, HierarchicalLogit
@@ -67,6 +68,7 @@ def simulate_study(
     categorical = [name for name in described if isinstance(mean[name], Mapping)]
     linear = [name for name in described if name not in categorical]
     attributes = Attributes.of(design, categorical, linear, NONE in mean)
+    Coding.of(attributes, signs)  # It checks the signs.
     within("respondents", respondents, 2, MAX_PART_WORTHS // len(attributes.terms), whole=True)
     worths = np.empty((respondents, len(attributes.terms)))
     for name, columns in attributes.columns.items():

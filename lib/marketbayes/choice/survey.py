@@ -13,7 +13,7 @@ from marketbayes.choice.attributes import Attributes
 from marketbayes.display import Shown
 from marketbayes.errors import DataError
 from marketbayes.storage import storable
-from marketbayes.tables import Array, flags, labels, listed, names, positions, refuse, require
+from marketbayes.tables import Array, flags, labels, listed, positions, refuse, require, several
 
 MAX_OPTIONS = 100
 
@@ -72,11 +72,11 @@ class Survey(Shown):
 
     def __post_init__(self) -> None:
         update = self.__dict__.update
-        update({role: names(getattr(self, role)) for role in ("categorical", "linear", "covariates", "keep")})
+        update({role: several(getattr(self, role)) for role in ("categorical", "linear", "covariates", "keep")})
         if self.none and self.buy:
             raise DataError("Pass `none` for a None option, or `buy` for a follow-up question, not both.")
-        described, marks = [*self.categorical, *self.linear], [self.chosen, *names(self.none)]
-        used = [self.respondent, self.task, *marks, *names(self.buy), *described, *self.covariates, *self.keep]
+        described, marks = [*self.categorical, *self.linear], [self.chosen, *several(self.none)]
+        used = [self.respondent, self.task, *marks, *several(self.buy), *described, *self.covariates, *self.keep]
         table = require(self.table, used, "survey")[used].copy()
         for name in self.respondent, self.task:
             codes, values = labels(table[name])
@@ -216,7 +216,7 @@ class Survey(Shown):
         """Return the rest of the survey, to train on, and the given `tasks` or `respondents`, to test on."""
         if (tasks is None) == (respondents is None):
             raise DataError("Pass the `tasks` to hold out, or the `respondents`.")
-        name, wanted = (self.respondent, list(respondents)) if tasks is None else (self.task, list(tasks))
+        name, wanted = (self.respondent, several(respondents)) if tasks is None else (self.task, several(tasks))
         codes, known = labels(self.table[name])
         if ((found := positions(known, wanted)) < 0).any():
             raise DataError(
@@ -229,7 +229,7 @@ class Survey(Shown):
 
     def without(self, respondents: Any) -> Self:
         """Return the survey less some respondents."""
-        return self.split(respondents=respondents)[0] if len(respondents) else self
+        return self.split(respondents=gone)[0] if (gone := several(respondents)) else self
 
     def with_table(self, table: pd.DataFrame) -> Self:
         """Return the survey with some of its own rows, or other answers, in the same order and unchecked."""

@@ -16,7 +16,7 @@ from marketbayes.dates import DAY, DAYS, day
 from marketbayes.display import Shown, progress
 from marketbayes.errors import DataError
 from marketbayes.posterior import interval
-from marketbayes.tables import Array, require, within
+from marketbayes.tables import Array, require, several, within
 
 _DRAWS = 400
 
@@ -102,8 +102,9 @@ def backtest(
     **columns
         Passed to `summarize`: `customer`, `date` and so on.
     """
+    models = models if isinstance(models, Mapping) else several(models)
     named = dict(models) if isinstance(models, Mapping) else {model.title: model for model in models}
-    ends = sorted({day(cutoff, "cutoffs") for cutoff in cutoffs})
+    ends = sorted({day(cutoff, "cutoffs") for cutoff in several(cutoffs)})
     if not named or not ends or len(named) < len(models):
         raise DataError("Give at least one cut-off and one model. Name models of the same kind in a dict.")
     last = day(summarize(require(orders, [], "order log"), unit=unit, **columns).end, "end")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaln, gammaln
 
-from marketbayes.clv.customers import Customers
+from marketbayes.clv.customers import Customers, checked
 from marketbayes.clv.fit import PopulationFit
 from marketbayes.clv.model import Params, with_differences
 from marketbayes.clv.orders import summarize
@@ -160,7 +160,7 @@ def by_period(customers: Customers, unit: str = "year") -> Customers:
         The period.
     """
     one_of("unit", unit, ["year", "month", "week"])
-    log, frequency, origin = customers.log(), unit[0].upper(), pd.Timestamp("1970-01-01")
+    log, frequency, origin = checked(customers).log(), unit[0].upper(), pd.Timestamp("1970-01-01")
 
     def last_whole(end: Any) -> Any:
         return end and origin + (pd.Period(day(end, "end") + DAY, frequency).ordinal - 1) * DAY
@@ -171,8 +171,10 @@ def by_period(customers: Customers, unit: str = "year") -> Customers:
     amount = "amount" if "amount" in log else None
     found = summarize(numbered, customer="customer", date="date", amount=amount, end=end, holdout_end=held)
     table = found.table.drop(columns="first_date").rename_axis(customers.table.index.name)
+    late = len(customers) - len(table)
     notes = (
-        f"Whole {unit}s only. Customers first seen after the last one, left out: {len(customers) - len(table):,}.",
+        *customers.notes,
+        f"Whole {unit}s only." + f" Customers first seen after the last one, left out: {late:,}." * (late > 0),
     )
     kept = customers.table.drop(columns=table.columns, errors="ignore")
     return replace(Customers(table.join(kept), unit), notes=notes)

@@ -11,7 +11,7 @@ from marketbayes.dates import DAY, DAYS
 from marketbayes.display import Shown
 from marketbayes.errors import DataError
 from marketbayes.storage import storable
-from marketbayes.tables import labels, listed, numbers, one_of, positions, refuse, require, within
+from marketbayes.tables import among, labels, listed, numbers, one_of, positions, refuse, require, several, within
 
 COUNT = "_count"
 """The column that says how many customers a row stands for, in the distinct rows that an engine sends."""
@@ -62,7 +62,7 @@ class Customers(Shown):
 
     def __post_init__(self) -> None:
         one_of("unit", self.unit, [*DAYS, "period"])
-        object.__setattr__(self, "table", _checked(self.table))
+        object.__setattr__(self, "table", _tidied(self.table))
 
     def __len__(self) -> int:
         return len(self.table)
@@ -71,7 +71,11 @@ class Customers(Shown):
     def holdout_length(self) -> float:
         """The length of the holdout period, in `unit`."""
         if self.end is None or self.holdout_end is None:
-            raise DataError("These customers have no holdout period. Pass `holdout_end` to `summarize`.")
+            raise DataError(
+                "These customers have no dates for their holdout. Compare `holdout_x` with `fit.predict`."
+                if "holdout_x" in self.table
+                else "These customers have no holdout period. Pass `holdout_end` to `summarize`."
+            )
         return (self.holdout_end - self.end) / DAY / DAYS[self.unit]
 
     def log(self) -> pd.DataFrame:
@@ -82,7 +86,7 @@ class Customers(Shown):
 
     def select(self, ids: object) -> Self:
         """Return only the customers with these ids."""
-        wanted = pd.Index(np.atleast_1d(np.asarray(ids, dtype=object)))
+        wanted = pd.Index(several(ids), dtype=object)
         found = positions(self.table.index, wanted)
         if (found < 0).any():
             raise DataError(f"There is no customer {listed(wanted[found < 0])}.")
@@ -121,8 +125,18 @@ class Customers(Shown):
         return [*lines, *self.notes], None
 
 
-def _checked(table: pd.DataFrame) -> pd.DataFrame:
+def checked(customers: object) -> Customers:
+    """Return the customers, if they are `Customers` held in Python."""
+    if isinstance(customers, InEngine):
+        raise DataError("This needs the customers in Python. Pass `customers.to_pandas()`.")
+    if not isinstance(customers, Customers):
+        raise DataError("Pass `Customers`, from `clv.summarize(orders, ...)` or `clv.Customers(table, unit)`.")
+    return customers
+
+
+def _tidied(table: pd.DataFrame) -> pd.DataFrame:
     table = require(table, ["x", "t_x", "T"], "customer table")
+    table = require(table, [name for name in ("mean_spend", "first_spend") if among(table, name)], "customer table")
     codes, ids = labels(table.index.to_series())
     if (codes < 0).any():
         raise DataError(f"The customer table has no id in row {listed(np.flatnonzero(codes < 0))}.")

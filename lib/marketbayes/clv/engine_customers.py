@@ -19,7 +19,7 @@ from marketbayes.clv.value import lifetime_value, valuation
 from marketbayes.dates import DAYS
 from marketbayes.display import Shown
 from marketbayes.errors import DataError
-from marketbayes.tables import listed, names, spellings
+from marketbayes.tables import listed, several, spellings
 
 SPEND_SAMPLE = 200_000
 MAX_PATTERNS = 30_000_000
@@ -86,7 +86,9 @@ class EngineCustomers(Shown, InEngine):
     def to_fit(self, model: Any) -> Customers:
         """Return all that a model needs: the distinct histories with their counts, or a sample of spenders."""
         if not isinstance(model, GammaGamma):
-            return self._patterns([c for role in model.scaled for c in names(getattr(model, f"{role}_covariates"))])[1]
+            return self._patterns([c for role in model.scaled for c in several(getattr(model, f"{role}_covariates"))])[
+                1
+            ]
         spellings(self._frame.collect_schema().names(), ["mean_spend"], "customer table (see `amount`)")
         repeaters = self._frame.filter(nw.col("x") > 0).select("x", "t_x", "T", "mean_spend")
         if not (count := _count(repeaters)):
@@ -124,7 +126,7 @@ class EngineCustomers(Shown, InEngine):
             raise DataError("For amounts or totals, `actual` simulates every customer. Use `customers.to_pandas()`.")
         if not isinstance(options.by, str | None):
             raise DataError("`by` must name a column here. Add one with `customers.join`.")
-        return self._patterns([*(term.column for term in fit.terms), *names(options.by)])
+        return self._patterns([*(term.column for term in fit.terms), *several(options.by)])
 
     def _joined(self, keys: pd.DataFrame, scores: pd.DataFrame) -> Any:
         return self._frame.join(native.sent(keys.join(scores), self._frame), on=list(keys))

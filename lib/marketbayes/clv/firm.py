@@ -98,6 +98,8 @@ class FirmValue(Shown):
         """Return the valuation with some arguments of `firm_value`, or the `arrivals` multiplier, changed."""
         if unknown := set(changes) - {field.name for field in fields(self)}:
             raise DataError(f"A valuation has no assumption named {unknown.pop()!r}.")
+        if "first_spend" in changes:  # As in `firm_value`, one that is given is taken to be known.
+            changes.setdefault("first_spend_error", 0.0)
         changed = replace(self, **changes)
         if not {"purchases", "spend", "customers", "annual_rate"} & set(changes):
             changed.__dict__["_revenue"] = self._revenue
@@ -110,7 +112,8 @@ class FirmValue(Shown):
         for name in ("margin", "arrivals", "fixed_costs", "first_spend", "annual_rate", "acquisition_cost"):
             if base := getattr(self, name):
                 top = 1 if name in ("margin", "annual_rate") else np.inf
-                moved = [self.what_if(**{name: min(base * (1 + sign * change), top)}).value for sign in (-1, 1)]
+                ends = [{name: min(base * (1 + sign * change), top)} for sign in (-1, 1)]
+                moved = [self.what_if(**end, first_spend_error=self.first_spend_error).value for end in ends]
                 rows[name] = [base, *moved]
         table = pd.DataFrame.from_dict(rows, orient="index", columns=["assumed", "down", "up"])
         return table.iloc[np.argsort(-(table["up"] - table["down"]).abs().to_numpy())]

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import digamma, gammaln, xlogy
 
 from marketbayes import priors as distributions
-from marketbayes.clv.customers import COUNT, Customers, InEngine
+from marketbayes.clv.customers import COUNT, checked
 from marketbayes.clv.fit import PopulationFit
 from marketbayes.clv.model import Model, Params
 from marketbayes.clv.quadrature import annuity
@@ -18,7 +18,7 @@ from marketbayes.clv.scoring import Options, score
 from marketbayes.covariates import Term, design, find_terms
 from marketbayes.errors import DataError
 from marketbayes.priors import Prior
-from marketbayes.tables import Array, listed, names, within
+from marketbayes.tables import Array, listed, several, within
 
 _MOST_EVENTS = 30
 """Past this many purchases, a simulated discounted sum is drawn whole, with its exact mean and variance."""
@@ -33,18 +33,15 @@ def customer_table(customers: Any, terms: Sequence[Term] = ()) -> pd.DataFrame:
                 "Pass `clv.Customers` with those columns, and with x, t_x and T all 0."
             )
         return pd.DataFrame({"x": 0, "t_x": 0.0, "T": 0.0, "mean_spend": np.nan}, index=["new"])
-    if isinstance(customers, InEngine):
-        raise DataError("This needs the customers in Python. Pass `customers.to_pandas()`.")
-    if not isinstance(customers, Customers):
-        raise DataError("Pass `Customers`, from `clv.summarize(orders, ...)` or `clv.Customers(table, unit)`.")
-    return customers.table
+    return checked(customers).table
 
 
 def purchase_model(fit: PopulationFit, kind: Any = None) -> Any:
     """Return the fit's model, if it is a model of purchases."""
     if not isinstance(getattr(fit, "model", None), kind or PurchaseModel):
         given = getattr(getattr(fit, "model", None), "title", type(fit).__name__)
-        raise DataError(f"This needs a fit of a purchase model such as `clv.ParetoNBD()`, not {given}.")
+        wanted = "`clv.ParetoNBD()`, `BGNBD()` or `MBGNBD()`" if kind else "a purchase model such as `clv.ParetoNBD()`"
+        raise DataError(f"This needs a fit of {wanted}, not {given}.")
     return fit.model
 
 
@@ -146,7 +143,9 @@ class PoissonModel(PurchaseModel):
 
     def _terms(self, customers: Any) -> list[Term]:
         table = customer_table(customers)
-        return [t for role in self.scaled for t in find_terms(table, role, names(getattr(self, f"{role}_covariates")))]
+        return [
+            t for role in self.scaled for t in find_terms(table, role, several(getattr(self, f"{role}_covariates")))
+        ]
 
     def default_priors(self, rows: Rows) -> dict[str, Prior]:
         """Return weak priors, with those on times placed by the customers' mean age."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from marketbayes.clv.customers import Customers
+from marketbayes.clv.customers import Customers, checked
 from marketbayes.clv.fit import PopulationFit
 from marketbayes.clv.gamma_gamma import spend_model
 from marketbayes.clv.purchasing import PoissonModel, customer_table, purchase_model
@@ -30,7 +30,7 @@ def _at_birth(rows: Rows, age: Any) -> Rows:
     return Rows.of(np.zeros(len(rows)), age=age, z=rows.z)
 
 
-def count_distribution(fit: PopulationFit, customers: Customers, most: int = 7) -> pd.DataFrame:
+def count_distribution(fit: PopulationFit, customers: Customers, most: int = 7, level: float = 0.9) -> pd.DataFrame:
     """Compare how many customers made 0, 1, 2, ... repeat purchases with how many the model expects.
 
     Parameters
@@ -39,6 +39,8 @@ def count_distribution(fit: PopulationFit, customers: Customers, most: int = 7) 
         A purchase model, and the customers whose ages it is applied to.
     most
         Counts from here up share the last row.
+    level
+        The probability inside the intervals.
 
     Returns
     -------
@@ -54,12 +56,12 @@ def count_distribution(fit: PopulationFit, customers: Customers, most: int = 7) 
 
     sums = totals(compute, _at_birth(rows, rows.T[:, 0]), np.zeros(len(rows), dtype=int), values.shape[1])
     expected = np.concatenate(list(sums.values()))
-    table = describe(np.vstack([expected, np.maximum(len(rows) - expected.sum(axis=0), 0)]).T, index)
+    table = describe(np.vstack([expected, np.maximum(len(rows) - expected.sum(axis=0), 0)]).T, index, level)
     table.insert(0, "observed", np.bincount(customers.table["x"].clip(upper=most), minlength=most + 1))
     return table
 
 
-def holdout_by_count(fit: PopulationFit, customers: Customers, most: int = 7) -> pd.DataFrame:
+def holdout_by_count(fit: PopulationFit, customers: Customers, most: int = 7, level: float = 0.9) -> pd.DataFrame:
     """Compare mean holdout purchases with the forecast, for customers grouped by their calibration count.
 
     Returns
@@ -68,9 +70,9 @@ def holdout_by_count(fit: PopulationFit, customers: Customers, most: int = 7) ->
         `customers`, `observed`, and the forecast as `mean`. A posterior adds `lower` and `upper`, which bound
         the group's mean as it will really turn out. Counts from `most` up share the last row.
     """
-    group, index = customers.table["x"].clip(upper=most), _capped(most)
+    group, index = checked(customers).table["x"].clip(upper=most), _capped(most)
     horizon = customers.holdout_length * fit.length_of(customers.unit)
-    found = fit.predict(customers, horizon, by=group, actual=not fit.is_point)
+    found = fit.predict(customers, horizon, by=group, actual=not fit.is_point, level=level)
     means = found.filter(["purchases", "actual_lower", "actual_upper"]).div(found["customers"], axis=0)
     table = means.rename(columns={"purchases": "mean", "actual_lower": "lower", "actual_upper": "upper"})
     table.insert(0, "observed", customers.table["holdout_x"].groupby(group).mean())
@@ -78,7 +80,7 @@ def holdout_by_count(fit: PopulationFit, customers: Customers, most: int = 7) ->
     return table.set_axis(index[table.index])
 
 
-def tracking(fit: PopulationFit, customers: Customers, points: int = 60) -> pd.DataFrame:
+def tracking(fit: PopulationFit, customers: Customers, points: int = 60, level: float = 0.9) -> pd.DataFrame:
     """Compare cumulative repeat purchases with the model's expectation, through calibration and holdout.
 
     The expectation uses only the date of each customer's first purchase.
@@ -88,7 +90,7 @@ def tracking(fit: PopulationFit, customers: Customers, points: int = 60) -> pd.D
     pandas.DataFrame
         By date: `observed` and `mean`. A posterior adds that expectation's `lower` and `upper`.
     """
-    model, log, values = purchase_model(fit, PoissonModel), customers.log(), fit.values(_DRAWS)
+    model, log, values = purchase_model(fit, PoissonModel), checked(customers).log(), fit.values(_DRAWS)
     first, last = customers.table["first_date"].dt.normalize(), day(customers.holdout_end or customers.end, "end")
     when = pd.date_range(first.min(), last, periods=points, name="date").normalize().unique()
     born, a_day = ((first - when[0]) / DAY).to_numpy(), fit.length_of("day")
@@ -107,13 +109,15 @@ def tracking(fit: PopulationFit, customers: Customers, points: int = 60) -> pd.D
         shares = np.zeros((len(kinds), len(ages)))
         np.add.at(shares, kind, basis(np.log1p(wait)) * starts.weight[:, None])
         expected[k] = np.einsum("ka,akd->d", shares, curves)
-    table = describe(expected.T, when)
+    table = describe(expected.T, when, level)
     repeats = np.sort(log["date"][log["customer"].duplicated()])
     table.insert(0, "observed", np.searchsorted(repeats, (when + DAY).to_numpy()))
     return table
 
 
-def alive_path(fit: PopulationFit, customers: Customers, customer: Any, ahead: float = 0) -> pd.DataFrame:
+def alive_path(
+    fit: PopulationFit, customers: Customers, customer: Any, ahead: float = 0, level: float = 0.9
+) -> pd.DataFrame:
     """Trace one customer's P(alive) day by day, as it would have looked at the time.
 
     Parameters
@@ -124,6 +128,8 @@ def alive_path(fit: PopulationFit, customers: Customers, customer: Any, ahead: f
         Her id.
     ahead
         Carry on this long past `end`, in the fit's time unit, as if she bought nothing more.
+    level
+        The probability inside the intervals.
 
     Returns
     -------
@@ -131,14 +137,14 @@ def alive_path(fit: PopulationFit, customers: Customers, customer: Any, ahead: f
         By date: `purchases` that day, and P(alive) as `mean`. A posterior adds `lower` and `upper`.
     """
     within("ahead", ahead)
-    model, one, a_day = purchase_model(fit, PoissonModel), customers.select([customer]), fit.length_of("day")
+    model, one, a_day = purchase_model(fit, PoissonModel), checked(customers).select([customer]), fit.length_of("day")
     end = day(one.end, "end")
     bought = pd.DatetimeIndex(one.log()["date"][one.log()["date"] < end + DAY])
     when = pd.date_range(bought[0].normalize(), end + round(ahead / a_day) * DAY, name="date")
     times, ages = ((moments - bought[0]) / DAY * a_day for moments in (bought, when + int(one.exact_times) * DAY))
     x = bought.searchsorted(when + DAY) - 1
     rows = Rows.of(x, times[x], ages, z=np.repeat(model.rows(fit, one).z, len(when), axis=0))
-    table = describe(model.p_alive(model.individual(fit.values(_DRAWS), rows, fit.terms), rows).T, when)
+    table = describe(model.p_alive(model.individual(fit.values(_DRAWS), rows, fit.terms), rows).T, when, level)
     table.insert(0, "purchases", np.diff(x, prepend=-1))
     return table
 
@@ -158,7 +164,7 @@ def recency_frequency(
     return found["p_alive" if horizon is None else "purchases"].set_axis(grid).unstack()
 
 
-def heterogeneity(fit: PopulationFit, trait: str) -> pd.DataFrame:
+def heterogeneity(fit: PopulationFit, trait: str, level: float = 0.9) -> pd.DataFrame:
     """Tabulate the share of new customers whose `"lambda"`, or `"mu"` or `"p"`, lies below each value.
 
     Returns
@@ -173,7 +179,7 @@ def heterogeneity(fit: PopulationFit, trait: str) -> pd.DataFrame:
     shape, other = fit.values(_DRAWS)[slice(0, 2) if trait == "lambda" else slice(2, 4), :, None]
     spread = stats.beta(shape, other) if trait == "p" else stats.gamma(shape, scale=1 / other)
     grid = np.linspace(0, 1, 300) ** 2 * (1 if trait == "p" else np.median(spread.ppf(0.99)))
-    return describe(spread.cdf(grid), pd.Index(grid, name=trait))
+    return describe(spread.cdf(grid), pd.Index(grid, name=trait), level)
 
 
 def mean_spend_density(spend: PopulationFit, orders: Sequence[int], amounts: Array) -> pd.DataFrame:

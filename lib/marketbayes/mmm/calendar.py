@@ -7,16 +7,17 @@ import pandas as pd
 
 from marketbayes.dates import DAY, dates
 from marketbayes.errors import DataError
-from marketbayes.tables import Array, listed, require
+from marketbayes.tables import Array, among, listed, require
+
+
+def is_dated(table: pd.DataFrame, date: str) -> bool:
+    """Say whether a table has dates, in a column or as its index."""
+    return among([*table.columns, table.index.name], date) or table.index.dtype.kind == "M"
 
 
 def by_date(table: pd.DataFrame, date: str, date_format: str | None = None) -> pd.DataFrame:
     """Index a table by its date column, or by its dates if that is its index already, in order."""
-    if (
-        isinstance(table, pd.DataFrame)
-        and date not in table
-        and (table.index.name == date or table.index.dtype.kind == "M")
-    ):
+    if isinstance(table, pd.DataFrame) and is_dated(table, date) and not among(table.columns, date):
         table = table.rename_axis(date).reset_index()
     table = require(table, [date])
     index = pd.DatetimeIndex(dates(table[date], date_format)).normalize().as_unit("us").rename(date)

@@ -1,5 +1,7 @@
 """Checks on a fitted media mix model that need no refit."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -27,7 +29,7 @@ def _log_density(response: Response, miss: Array, variance: Array) -> Array:
     )
 
 
-def residual_autocorrelation(fit: MediaFit, lags: int = 8) -> pd.DataFrame:
+def residual_autocorrelation(fit: MediaFit, lags: int = 8, level: float = 0.9) -> pd.DataFrame:
     """Return the autocorrelation of the residuals that the model takes for independent.
 
     Returns
@@ -41,7 +43,7 @@ def residual_autocorrelation(fit: MediaFit, lags: int = 8) -> pd.DataFrame:
     series[known] = miss / np.sqrt(variance) - (miss / np.sqrt(variance)).mean(axis=0)
     index = pd.RangeIndex(1, min(lags, len(known) - 1) + 1, name="lag")
     found = np.array([(series[lag:] * series[:-lag]).sum(axis=0) for lag in index]) / (series**2).sum(axis=0)
-    return describe(found.T, index).assign(limit=1.96 / np.sqrt(len(known)))
+    return describe(found.T, index, level).assign(limit=1.96 / np.sqrt(len(known)))
 
 
 def prior_and_posterior(fit: MediaFit, level: float = 0.9, seed: int = 0) -> pd.DataFrame:
@@ -53,6 +55,8 @@ def prior_and_posterior(fit: MediaFit, level: float = 0.9, seed: int = 0) -> pd.
         Both summaries, and `narrowing`: how much of the prior interval's width the data took away. Near
         zero, the answer is the prior's.
     """
+    if fit.is_point:
+        raise DataError("This check needs a posterior, not given values.")
     prior, posterior = fit.model.prior(fit.media, seed=seed).roas(level=level), fit.roas(level=level)
     narrowing = 1 - (posterior["upper"] - posterior["lower"]) / (prior["upper"] - prior["lower"])
     return prior.add_prefix("prior_").join(posterior).assign(narrowing=narrowing)
@@ -110,6 +114,8 @@ def compare(fits: dict[str, MediaFit]) -> pd.DataFrame:
         `elpd` (higher is better), its `gap` to the best with that gap's standard error, the number of
         `unreliable` periods (Pareto k above 0.7), the number of `parameters`, and `bic`.
     """
+    if not isinstance(fits, Mapping) or not fits:
+        raise DataError('Give the fits as a dict by name, such as {"geometric": one, "delayed": other}.')
     scores, first = {name: loo(fit) for name, fit in fits.items()}, next(iter(fits.values()))
     for name, fit in fits.items():
         if not fit.fitted()["observed"].dropna().equals(first.fitted()["observed"].dropna()):

@@ -14,7 +14,7 @@ from marketbayes.display import Shown
 from marketbayes.errors import DataError
 from marketbayes.mmm import calendar
 from marketbayes.storage import storable
-from marketbayes.tables import Array, listed, names, numbers, refuse, require
+from marketbayes.tables import Array, listed, numbers, refuse, require, several
 
 MAX_CHANNELS = 50
 MAX_PERIODS = 10_000
@@ -64,9 +64,11 @@ class MediaData(Shown):
         def keep(**values: Any) -> None:
             self.__dict__.update(values)
 
-        keep(channels=names(self.channels), controls=names(self.controls), exposure=dict(self.exposure))
+        keep(channels=several(self.channels), controls=several(self.controls), exposure=dict(self.exposure))
         if not 1 <= len(self.channels) <= MAX_CHANNELS:
             raise DataError(f"Give from 1 to {MAX_CHANNELS} channels, not {len(self.channels)}. Group small ones.")
+        if "baseline" in self.channels:
+            raise DataError("Results call the sales without media 'baseline', so no channel can be. Rename the column.")
         if unknown := [name for name in self.exposure if name not in self.channels]:
             raise DataError(f"`exposure` names {listed(unknown)}, but the channels are {listed(self.channels, 20)}.")
         if not isinstance(self.holidays, Mapping):

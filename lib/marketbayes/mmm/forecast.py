@@ -12,7 +12,7 @@ from marketbayes.errors import DataError
 from marketbayes.mmm.response import Response
 from marketbayes.mmm.transforms import lag_matrix
 from marketbayes.posterior import describe, interval
-from marketbayes.tables import Array
+from marketbayes.tables import Array, among
 
 if TYPE_CHECKING:
     from marketbayes.mmm.fit import MediaFit
@@ -22,7 +22,7 @@ def project(fit: MediaFit, future: pd.DataFrame, seed: int) -> tuple[pd.DataFram
     """Return the checked table, expected and simulated sales by period and draw, and what is extrapolated."""
     media, response, lags = fit.media, Response(fit), fit.model.lags
     start, table = fit.future(future)
-    given = [name for name in media.exposure.values() if name in table]
+    given = [name for name in media.exposure.values() if among(table.columns, name)]
     table = media.read(table, [*media.channels, *given, *media.controls])
     bought = table[list(media.channels)].to_numpy() * media.exposure_per_spend
     x = np.column_stack([table[name] if name in given else bought[:, m] for m, name in enumerate(media.drivers)])

@@ -80,7 +80,7 @@ class MMM:
         ConvergenceError
             If four ever more careful runs, of up to 3,000 iterations a chain, do not converge.
         """
-        problem, rng = self._problem(media), np.random.default_rng(seed)
+        problem, rng = Problem(self, _checked(media)), np.random.default_rng(seed)
         prior = problem.draw_prior(400, rng)
         if (share := (prior["roi"] @ problem.spend).mean() / np.abs(problem.sales[problem.first :]).sum()) > 1:
             message = f"The priors give media about {share:.0%} of sales. See `model.prior(media).media_share()`."
@@ -98,7 +98,7 @@ class MMM:
     def prior(self, media: MediaData, *, draws: int = 2000, seed: int | None = None) -> MediaFit:
         """Draw from the prior. The result has all the methods of a fit, so you can see what the priors imply."""
         within("draws", draws, 4, 20_000, whole=True)
-        problem = self._problem(media)
+        problem = Problem(self, _checked(media))
         drawn = problem.in_user_units(problem.draw_prior(draws - draws % 4, np.random.default_rng(seed)))
         return self._result(media, {name: v.reshape(4, draws // 4, *v.shape[1:]) for name, v in drawn.items()}, "prior")
 
@@ -117,22 +117,25 @@ class MMM:
         scalars = ["sigma", "tau", *["rho"] * self.ar]
         if not set(needed) <= set(params) <= {*needed, *scalars, "gamma"}:
             raise DataError(f"This model needs {listed(needed)}, and can take {listed([*scalars, 'gamma'])}.")
-        terms = list(baseline_terms(self, media, media.table))
+        for name, low, high in ("sigma", 0, np.inf), ("tau", -np.inf, np.inf), ("rho", -0.999999, 0.999999):
+            within(name, params.get(name, 0), low, high)
+        terms = list(baseline_terms(self, media, _checked(media).table))
         found = {name: _each(name, params[name], media.channels) for name in needed}
         found |= {name: np.array(params.get(name, 0), dtype=float) for name in scalars}
         found["gamma"] = _each("gamma", dict.fromkeys(terms, 0) | dict(params.get("gamma", {})), terms)
         return self._result(media, {name: values[None, None] for name, values in found.items()}, "given values")
-
-    def _problem(self, media: MediaData) -> Problem:
-        if not isinstance(media, MediaData):
-            raise DataError("Pass `mmm.MediaData(table, date=..., sales=..., channels=[...])`.")
-        return Problem(self, media)
 
     def _result(self, media: MediaData, found: dict[str, Array], kind: str) -> MediaFit:
         axes = {name: ("term",) if name == "gamma" else ("channel",) * (found[name].ndim - 2) for name in found}
         terms = np.array(baseline_terms(self, media, media.table.iloc[:1]).columns, dtype=object)
         posterior = dataset({name: (found[name], *axes[name]) for name in found}, channel=media.channels, term=terms)
         return MediaFit(posterior, self, media, kind)
+
+
+def _checked(media: MediaData) -> MediaData:
+    if not isinstance(media, MediaData):
+        raise DataError("Pass `mmm.MediaData(table, date=..., sales=..., channels=[...])`.")
+    return media
 
 
 def _each(name: str, value: Any, labels: Sequence[str]) -> Array:

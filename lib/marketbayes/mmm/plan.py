@@ -12,6 +12,7 @@ import pandas as pd
 
 from marketbayes.display import Shown, number
 from marketbayes.errors import DataError
+from marketbayes.mmm.calendar import is_dated
 from marketbayes.mmm.response import Response, Window
 from marketbayes.mmm.search import Search
 from marketbayes.mmm.transforms import lag_matrix
@@ -172,7 +173,7 @@ def _flighting(fit: MediaFit, periods: int | None, flighting: Any) -> Array:
     if periods not in (None, len(flighting)):
         raise DataError(f"`flighting` has {len(flighting)} periods, and `periods` is {periods}.")
     flighting = require(flighting, channels, "flighting")
-    dated = fit.media.date in flighting or flighting.index.dtype.kind == "M"
+    dated = is_dated(flighting, fit.media.date)
     table = fit.future(flighting, starts_at=len(fit.media))[1] if dated else flighting
     weights = fit.media.read(table, channels).to_numpy()
     if len(idle := np.array(channels)[~weights.any(axis=0)]):

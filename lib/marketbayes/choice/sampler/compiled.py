@@ -42,7 +42,7 @@ def compiling() -> Iterator[None]:
 
 @compiled
 def cholesky(square: Array) -> Array:
-    """Return the lower Cholesky factor. Where NumPy's would raise, this gives NaN, and the move is rejected."""
+    """Return the lower Cholesky factor. Where NumPy's would raise, this gives NaN, which a trajectory rejects."""
     lower = np.zeros(square.shape)
     for j in range(len(square)):
         for k in range(j + 1):

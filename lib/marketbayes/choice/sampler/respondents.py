@@ -9,6 +9,11 @@ from marketbayes.tables import Array
 _STEPS = 4
 
 
+def tuning_rate(sweep: int) -> float:
+    """Return the rate of learning at a sweep of the warm-up."""
+    return 1 / (2 + sweep / 20)
+
+
 class Respondents:
     """The respondents' state, as `people`, and what their move has learned."""
 
