@@ -158,6 +158,17 @@ def test_units_labels_and_order_change_nothing(truth, fit):
     assert_same_posterior(summary, ours["mean"], ours["sd"] / np.sqrt(ours["ess_bulk"]))
 
 
+@pytest.mark.parametrize("signs", [{}, {"price": -1}])
+def test_the_classic_prior_converges_on_raw_prices(design, signs):
+    mean, sd = {"brand": {"A": 0.5, "B": 0.2, "C": -0.7}, "price": -0.0008}, {"brand": 0.5, "price": 0.0004}
+    survey = choice.simulate_study(design.assign(price=1000 * design["price"]), mean, sd, 60, seed=0).survey
+    for seed in range(4):
+        fit = choice.HierarchicalLogit(signs=signs, prior=choice.InverseWishart(), max_sweeps=4000).fit(
+            survey, seed=seed
+        )
+        assert fit.params["mean[brand=A]"] > fit.params["mean[brand=C]"]
+
+
 def test_a_level_that_always_wins_stays_finite(design):
     survey = choice.simulate_study(
         design, {"brand": {"A": 60, "B": -30, "C": -30}, "price": -1}, 0.1, 40, seed=0

@@ -24,6 +24,8 @@ class Respondents:
         """The typical respondent's negative Hessian, learned in the warm-up."""
         self.typical = np.array([theta, self.people.gradient])
         """Each respondent's mean coefficients and gradient in the warm-up."""
+        self.evidence = np.zeros(theta.shape)
+        """Each respondent's gradient at zero, if their likelihood were normal with the typical information."""
 
     def move(self, means: Array, root: Array, tuning: float) -> None:
         """Take one trajectory each. `tuning` is the rate of learning, and 0 after the warm-up."""
@@ -35,6 +37,7 @@ class Respondents:
             self.typical += tuning / 2 * (np.array([people.theta, people.gradient]) - self.typical)
             if self.rng.random() < 0.1:
                 self.information += min(4 * tuning, 1) * (self._curvature() - self.information)
+            self.evidence = self.information @ self.typical[0] + self.typical[1]
 
     def _curvature(self) -> Array:
         """Return the respondents' mean negative Hessian, from differences of the gradient."""
