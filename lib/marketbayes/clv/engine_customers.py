@@ -86,9 +86,8 @@ class EngineCustomers(Shown, InEngine):
     def to_fit(self, model: Any) -> Customers:
         """Return all that a model needs: the distinct histories with their counts, or a sample of spenders."""
         if not isinstance(model, GammaGamma):
-            return self._patterns([c for role in model.scaled for c in several(getattr(model, f"{role}_covariates"))])[
-                1
-            ]
+            covariates = [name for role in model.scaled for name in several(getattr(model, f"{role}_covariates"))]
+            return self._patterns(covariates)[1]
         spellings(self._frame.collect_schema().names(), ["mean_spend"], "customer table (see `amount`)")
         repeaters = self._frame.filter(nw.col("x") > 0).select("x", "t_x", "T", "mean_spend")
         if not (count := _count(repeaters)):

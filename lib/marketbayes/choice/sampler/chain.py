@@ -19,7 +19,7 @@ from marketbayes.tables import Array
 _TRUSTS = (0.0, 0.5)
 """The weights that joint moves give in turn to the respondents' evidence.
 
-It is only roughly normal, so half mixes better than all. Where it is far from normal, only none will do.
+It is only roughly normal, so half mixes better than all. Where it is far from normal, a weight of zero does best.
 """
 
 
@@ -39,7 +39,7 @@ class Chain:
         self.covariates, self.prior, self.rng = np.ascontiguousarray(covariates), prior, rng
         size, count, signed = prior.center.shape[1], covariates.shape[1], answers.signs != 0
         # A slope on raw prices must not start with utilities in the thousands.
-        span = np.maximum(answers.tiles.max(axis=(0, 1, 3)).astype(float) / 4, 1)
+        span = np.maximum(np.ptp(answers.tiles, axis=(0, 1, 3)).astype(float) / 8, 1)
         unit = np.where(signed, 1, 1 / span)
         self.means = prior.center + 0.3 * unit * rng.standard_normal(prior.center.shape)
         self.means[0] -= signed * np.log(span)
