@@ -10,10 +10,20 @@ from pathlib import Path
 
 # Spare threads spin while they wait, which would be charged as CPU time to both sides.
 os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MARKETBAYES_QUIET": "1"}
+# Users' imports read cached bytecode.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
-from benchmarks import book, calls, choices, customers, media, scale
+from benchmarks import book, calls, choices, customers, media, points, scale
 
-PARTS = {"clv": customers, "mmm": media, "choice": choices, "scale": scale, "calls": calls, "book": book}
+PARTS = {
+    "points": points,
+    "clv": customers,
+    "mmm": media,
+    "choice": choices,
+    "scale": scale,
+    "calls": calls,
+    "book": book,
+}
 PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
 
 parser = argparse.ArgumentParser(description=__doc__)

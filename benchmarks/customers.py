@@ -1,4 +1,4 @@
-"""Customer models beside lifetimes and pymc-marketing."""
+"""Customer posteriors and values beside pymc-marketing and Stan."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -21,24 +21,17 @@ def simulated(customers: int, seed: int = 0, alpha: float = 10.6) -> pd.DataFram
     return clv.simulate_cohort(buying, customers, start="2022-01-01", end="2024-12-31", spend=paying, seed=seed).orders
 
 
+def samples() -> tuple[clv.Customers, clv.Customers]:
+    """Return the CDNOW customers, and 100,000 simulated ones."""
+    cdnow = clv.summarize(datasets.cdnow(), **ROLES, end="1997-09-30", unit="week")
+    large = clv.summarize(simulated(100_000), **ROLES, unit="week")
+    return cdnow, large
+
+
 def measure(peers: set[str]) -> Iterator[list[str]]:
     """Yield the table's rows."""
     HOME.mkdir(exist_ok=True)
-    log = simulated(400_000)[:1_000_000]
-    log.to_parquet(file := HOME / "input.parquet")
-    runs = ours(lambda _: clv.summarize(log, **ROLES))
-    mine = [{"seconds": t, "answer": found.table[["x", "t_x", "T"]].sum()} for t, found in runs]
-    yield row("Summary of 1M orders", 3, mine, run("summary", file), 1e-9, peers)
-
-    cdnow = clv.summarize(datasets.cdnow(), **ROLES, end="1997-09-30", unit="week")
-    large = clv.summarize(simulated(100_000), **ROLES, unit="week")
-    for label, customers in ("CDNOW", cdnow), ("100k customers", large):
-        customers.table.to_parquet(file)
-        for model, target in (clv.BGNBD(), 10), (clv.ParetoNBD(), 25):
-            runs = ours(lambda _, m=model, c=customers: m.fit(c, method="mle"))
-            mine = [{"seconds": t, "answer": fit.params} for t, fit in runs]
-            yield row(f"{model.title} point fit, {label}", target, mine, run("point", file, model.title), 0.01, peers)
-
+    (cdnow, large), file = samples(), HOME / "input.parquet"
     cdnow.table.to_parquet(file)
     for kind, target in (clv.BGNBD, 20), (clv.ParetoNBD, 50):
         model = kind(

@@ -61,11 +61,11 @@ def data_file(name: str) -> Path:
     return Path(os.environ.get("MARKETBAYES_DATA", ".")) / name
 
 
-def ours(work: Callable[[int], Any], warm: bool = True) -> list[tuple[float, Any]]:
+def ours(work: Callable[[int], Any], warm: bool = True, at_least: float = 0) -> list[tuple[float, Any]]:
     """Time some work for each seed, after one run that loads and compiles what it needs."""
     if warm:
         work(0)
-    return [timed(lambda seed=seed: work(seed)) for seed in SEEDS]
+    return [timed(lambda seed=seed: work(seed), at_least) for seed in SEEDS]
 
 
 def row(title: str, target: float, mine: list[dict], theirs: Any, tolerance: float, peers: set[str]) -> list[str]:

@@ -24,12 +24,12 @@ MODELS = {
 }
 
 
-def _runs(work: Any, answer: Any, warm: bool = False) -> list[dict[str, Any]]:
+def _runs(work: Any, answer: Any, warm: bool = False, at_least: float = 0) -> list[dict[str, Any]]:
     if warm:
         work(0)
     runs = []
     for seed in SEEDS:
-        seconds, found = timed(lambda seed=seed: work(seed))
+        seconds, found = timed(lambda seed=seed: work(seed), at_least)
         runs.append({"seconds": seconds} | answer(found))
     return runs
 
@@ -51,6 +51,7 @@ def summary(file: str) -> Any:
         name: _runs(
             lambda _, call=call: call(log, "customer", "date", "amount"),
             lambda t: {"answer": t[["frequency", "recency", "T"]].sum().tolist()},
+            at_least=2,
         )
         for name, call in calls.items()
     }
@@ -60,7 +61,8 @@ def point(file: str, title: str) -> Any:
     """Fit by maximum likelihood."""
     table, (fitter, _, names) = _customers(file), MODELS[title]
     columns = table["frequency"], table["recency"], table["T"]
-    return {LIFETIMES: _runs(lambda _: fitter().fit(*columns), lambda fit: {"answer": fit.params_[names].tolist()})}
+    runs = _runs(lambda _: fitter().fit(*columns), lambda fit: {"answer": fit.params_[names].tolist()}, at_least=2)
+    return {LIFETIMES: runs}
 
 
 def posterior(file: str, title: str) -> Any:
