@@ -83,4 +83,4 @@ def test_a_part_imports_nothing_heavy_and_no_other_part(part):
         ).stdout.split()
     )
     others = {f"marketbayes.{name}" for name in ("clv", "mmm", "choice") if name != part}
-    assert not loaded & {"matplotlib", "numba", "cmdstanpy", "polars", *others}
+    assert not loaded & {"matplotlib", "numba", "cmdstanpy", "polars", "scipy.special", *others}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+import scipy
 
 from marketbayes.tables import Array
 
@@ -61,9 +61,9 @@ class _Proposal(NamedTuple):
             shares = (members + 1e-9) @ weights
             found = [moments(own, center, covariance) for own in (members + 1e-9) * weights / shares[:, None]]
             mixture = _Proposal(shares, *map(np.array, zip(*found, strict=True)))
-            members = softmax(mixture.log_densities(points), axis=0)
+            members = scipy.special.softmax(mixture.log_densities(points), axis=0)
         # The broad part, and evening out the shares, favor the thin ends of a ridge, where a chain would stick.
-        shares = np.append(0.1, 0.9 * softmax(0.7 * np.log(shares)))
+        shares = np.append(0.1, 0.9 * scipy.special.softmax(0.7 * np.log(shares)))
         return _Proposal(
             shares, np.vstack([center, mixture.centers]), np.vstack([[3 * covariance], mixture.covariances])
         )
@@ -80,13 +80,13 @@ def sample(
 
     def propose(n: int) -> tuple[Array, Array]:
         points = proposal.draw(n, rng)
-        return points, log_density(points) - logsumexp(proposal.log_densities(points), axis=0)
+        return points, log_density(points) - scipy.special.logsumexp(proposal.log_densities(points), axis=0)
 
     values, vectors = np.linalg.eigh(curvature)
     proposal = _Proposal(np.ones(1), mode[None], (vectors / np.maximum(values, 0.05) @ vectors.T)[None])
     for attempt in range(1, 6):
         points, log_weights = propose(200 * len(mode) * attempt)
-        weights = softmax(log_weights)
+        weights = scipy.special.softmax(log_weights)
         if (efficiency := 1 / (weights @ weights) / len(weights)) > 0.8:
             break
         proposal = proposal.fitted(points, weights)
@@ -97,7 +97,7 @@ def sample(
     while thin <= _MOST_THINNING:
         points, log_weights = propose(CHAINS * DRAWS * thin)
         # Starting from weighted draws puts the chains in the posterior at once, so they need no warm-up.
-        starts = rng.choice(len(log_weights), CHAINS, p=(weights := softmax(log_weights)))
+        starts = rng.choice(len(log_weights), CHAINS, p=(weights := scipy.special.softmax(log_weights)))
         yield points[:, _walk(log_weights, starts, rng)[:, thin - 1 :: thin]]
         proposal, thin = proposal.fitted(points, weights), 2 * thin
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+import scipy
 
 from marketbayes.choice import lineup
 from marketbayes.choice.attributes import NONE, Attributes
@@ -69,7 +69,7 @@ class Market(Shown):
 
     def wins(self, utility: Array, rivals: Array) -> Array:
         """Return an option's share of each person against rivals whose joint utility is given."""
-        return expit((utility - rivals) / (1 if self.rule == "logit" else lineup.TIE))
+        return scipy.special.expit((utility - rivals) / (1 if self.rule == "logit" else lineup.TIE))
 
     def share_draws(self) -> pd.DataFrame:
         """Return each product's share by draw."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import betainc, betaln, expit, gammaln
+import scipy
 
 from marketbayes.clv.model import Params
 from marketbayes.clv.purchasing import PoissonModel, Traits, digamma_step, lifetime, log_buying, negative_binomial
@@ -63,7 +63,7 @@ class BGNBD(PoissonModel):
 
     def p_alive(self, params: Params, rows: Rows) -> Array:
         """Return the probability that each customer has not left."""
-        return expit(-self._log_odds_left(params, rows))
+        return scipy.special.expit(-self._log_odds_left(params, rows))
 
     def p_buy(self, params: Params, rows: Rows, horizon: float) -> Array:
         """Return the probability that a customer who is alive buys within the horizon."""
@@ -86,8 +86,8 @@ class BGNBD(PoissonModel):
         tosses = count + self.first_toss
         total = np.exp(_log_survival(a, b, tosses)) * negative_binomial(count, r, alpha, age)
         if tosses:
-            reached = betainc(count, r, age / (alpha + age)) if count else 1
-            total += reached * np.exp(betaln(a + 1, b + tosses - 1) - betaln(a, b))
+            reached = scipy.special.betainc(count, r, age / (alpha + age)) if count else 1
+            total += reached * np.exp(scipy.special.betaln(a + 1, b + tosses - 1) - scipy.special.betaln(a, b))
         return total
 
     def draw_traits(self, params: Params, rows: Rows, rng: np.random.Generator, draws: int) -> Traits:
@@ -122,7 +122,12 @@ class MBGNBD(BGNBD):
 
 
 def _log_survival(a: Array, b: Array, tosses: Any) -> Array:
-    return gammaln(b + tosses) - gammaln(b) - gammaln(a + b + tosses) + gammaln(a + b)
+    return (
+        scipy.special.gammaln(b + tosses)
+        - scipy.special.gammaln(b)
+        - scipy.special.gammaln(a + b + tosses)
+        + scipy.special.gammaln(a + b)
+    )
 
 
 def _purchases(r: Array, alpha: Array, a: Array, b: Array, ages: Array, horizon: float, discount: float) -> Array:

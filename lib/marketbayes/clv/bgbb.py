@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaln, gammaln
+import scipy
 
 from marketbayes.clv.customers import Customers, checked
 from marketbayes.clv.fit import PopulationFit
@@ -59,10 +59,15 @@ class BGBB(PurchaseModel):
         counts, which = np.unique(rows.x[:, 0], return_inverse=True)
         last, age = rows.t_x[:, 0].astype(int), rows.T[:, 0].astype(int)
         lived = np.arange(age.max() + 1)[:, None]
-        misses = (gammaln(beta + lived) - gammaln(beta))[np.maximum(lived.T - counts[:, None], 0).astype(int)]
-        hits = gammaln(alpha + counts[:, None]) - gammaln(alpha)
+        misses = (scipy.special.gammaln(beta + lived) - scipy.special.gammaln(beta))[
+            np.maximum(lived.T - counts[:, None], 0).astype(int)
+        ]
+        hits = scipy.special.gammaln(alpha + counts[:, None]) - scipy.special.gammaln(alpha)
         stays = (
-            betaln(gamma, delta + lived) - betaln(gamma, delta) - gammaln(alpha + beta + lived) + gammaln(alpha + beta)
+            scipy.special.betaln(gamma, delta + lived)
+            - scipy.special.betaln(gamma, delta)
+            - scipy.special.gammaln(alpha + beta + lived)
+            + scipy.special.gammaln(alpha + beta)
         )
         # By count, periods lived and draw: alive that long, and then the sum of leaving from then on.
         alive = hits[:, None] + misses + stays
@@ -105,9 +110,11 @@ class BGBB(PurchaseModel):
         alpha, beta, gamma, delta = params
         total = np.zeros((len(age), alpha.size))
         for n in range(count, int(age.max()) + 1):
-            ways = gammaln(n + 1) - gammaln(count + 1) - gammaln(n - count + 1)
-            buys = ways + betaln(alpha + count, beta + n - count) - betaln(alpha, beta)
-            chance = np.exp(buys + betaln(gamma, delta + n) - betaln(gamma, delta))
+            ways = (
+                scipy.special.gammaln(n + 1) - scipy.special.gammaln(count + 1) - scipy.special.gammaln(n - count + 1)
+            )
+            buys = ways + scipy.special.betaln(alpha + count, beta + n - count) - scipy.special.betaln(alpha, beta)
+            chance = np.exp(buys + scipy.special.betaln(gamma, delta + n) - scipy.special.betaln(gamma, delta))
             total += chance * ((n == age) + (n < age) * gamma / (gamma + delta + n))
         return total
 

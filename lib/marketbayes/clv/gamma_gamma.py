@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaln, digamma
+import scipy
 
 from marketbayes import priors as distributions
 from marketbayes.clv.customers import COUNT
@@ -77,13 +77,17 @@ class GammaGamma(Model):
         p, q, gamma = params
         total = rows.x * rows.spend
         own, rest = np.log1p(gamma / total), np.log1p(total / gamma)
-        value = -rows.by_count(lambda x, p, q: betaln(p * x, q), p, q) - p * rows.x * own - q * rest
+        value = -rows.by_count(lambda x, p, q: scipy.special.betaln(p * x, q), p, q) - p * rows.x * own - q * rest
         value -= np.log(rows.spend)
         if not gradient:
             return value, []
         return value, [
-            rows.x * (rows.by_count(lambda x, p, q: digamma(p * x + q) - digamma(p * x), p, q) - own),
-            rows.by_count(lambda x, p, q: digamma(p * x + q) - digamma(q), p, q) - rest,
+            rows.x
+            * (
+                rows.by_count(lambda x, p, q: scipy.special.digamma(p * x + q) - scipy.special.digamma(p * x), p, q)
+                - own
+            ),
+            rows.by_count(lambda x, p, q: scipy.special.digamma(p * x + q) - scipy.special.digamma(q), p, q) - rest,
             q / gamma - (p * rows.x + q) / (gamma + total),
         ]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import exprel
+import scipy
 
 from marketbayes.clv.model import Params
 from marketbayes.clv.purchasing import PoissonModel, Traits, digamma_step, lifetime, log_buying, negative_binomial
@@ -86,7 +86,7 @@ class ParetoNBD(PoissonModel):
             life = power_integral(s, b, 1e18, 1e18 / discount, min(horizon, 40 / discount))
         else:
             span = np.log1p(horizon / b)
-            life = b * span * exprel((1 - s) * span)
+            life = b * span * scipy.special.exprel((1 - s) * span)
         return (r + rows.x) / (alpha + rows.T) * life[rank]
 
     def count_probability(self, params: Params, age: Array, count: int) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaln
+import scipy
 
 from marketbayes.clv.fit import PopulationFit
 from marketbayes.clv.model import Model, Params, with_differences
@@ -95,7 +95,9 @@ class SBG(Model):
     def log_likelihood(self, params: Params, rows: Rows, gradient: bool = False) -> tuple[Array, list[Array]]:
         """Return the log-likelihood of renewing on x of T dates and, if asked, its derivatives."""
         canceled = rows.T - rows.x
-        return with_differences(lambda v: betaln(v[0] + canceled, v[1] + rows.x) - betaln(*v), params, gradient)
+        return with_differences(
+            lambda v: scipy.special.betaln(v[0] + canceled, v[1] + rows.x) - scipy.special.betaln(*v), params, gradient
+        )
 
     def predict(self, fit: PopulationFit, customers: Any, horizon: Any, options: Options) -> pd.DataFrame:
         """Do the work of `PopulationFit.predict`."""
@@ -103,7 +105,7 @@ class SBG(Model):
         active, alpha, beta = _cohorts(fit, customers, options)
         size = active["active"].to_numpy()[:, None]
         found = {
-            "remaining": size * np.exp(betaln(alpha, beta + horizon) - betaln(alpha, beta)),
+            "remaining": size * np.exp(scipy.special.betaln(alpha, beta + horizon) - scipy.special.betaln(alpha, beta)),
             "renewals": size * _renewals(alpha, beta, horizon, 0.0),
         }
         if options.actual:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from marketbayes import stan
 from marketbayes.mmm.problem import Problem
@@ -34,7 +34,7 @@ def runs(problem: Problem, prior: Draws, rng: np.random.Generator) -> Iterator[t
     prior = prior | {"roi_free": np.log(np.expm1(np.clip(prior["roi"] / scale, 0.2, 2)))}
     for name, top in ("alpha", 1), ("theta", problem.model.lags - 1):
         if name in prior:
-            prior[f"{name}_free"] = ndtri(prior[name] / top).clip(-3, 3)
+            prior[f"{name}_free"] = scipy.special.ndtri(prior[name] / top).clip(-3, 3)
     data, names = stan_data(problem, scale), [name for name in _PARAMETERS if name in prior]
     noise = {"sigma": problem.y.std() / 2}
     starts = [{name: prior[name][k] for name in names} | noise for k in range(_CHAINS)]
