@@ -1,6 +1,8 @@
+import functools
 import os
 from pathlib import Path
 
+import marketbayes as mb
 import matplotlib
 import numpy as np
 import pytest
@@ -60,3 +62,10 @@ def _close_figures():
     import matplotlib.pyplot as plt
 
     plt.close("all")
+
+
+@pytest.fixture(scope="session")
+def example():
+    """Read one of the simulated example files. Each call gives a fresh copy."""
+    read = functools.cache(lambda kind: mb.read_table(datasets.example(kind)))
+    return lambda kind: read(kind).copy()

@@ -1,5 +1,7 @@
 """Users' labels stay text."""
 
+import nbclient
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,3 +50,10 @@ def test_in_plots(media, study):
     ]:
         ax.figure.canvas.draw()  # Read as math, the label would fail to parse.
         assert any("<script>" in text.get_text() for text in ax.figure.findobj(lambda part: hasattr(part, "get_text")))
+
+
+@pytest.mark.parametrize("error", ["DataError", "SetupError", "ConvergenceError"])
+def test_a_notebook_shows_an_error_s_message_and_no_traceback(error):
+    cell = nbformat.v4.new_code_cell(f"import marketbayes as mb\nraise mb.{error}('Say what is wrong.')")
+    nbclient.NotebookClient(nbformat.v4.new_notebook(cells=[cell]), allow_errors=True).execute()
+    assert cell.outputs[-1].traceback == [f"{error}: Say what is wrong."]

@@ -5,6 +5,6 @@ from marketbayes.errors import ConvergenceError, DataError, SetupError
 from marketbayes.plotting import use_style
 from marketbayes.reading import read_table
 from marketbayes.storage import load
-from marketbayes.writing import write_tables
+from marketbayes.workbooks import write_tables
 
 __all__ = ["ConvergenceError", "DataError", "SetupError", "load", "priors", "read_table", "use_style", "write_tables"]

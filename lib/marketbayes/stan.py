@@ -6,6 +6,9 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
+import weakref
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +18,7 @@ import numpy as np
 from marketbayes import paths, toolchain
 from marketbayes.display import progress_wanted
 from marketbayes.errors import SetupError
+from marketbayes.interrupts import stoppable
 
 _COMPILE = "import cmdstanpy, sys; cmdstanpy.compile_stan_file(sys.argv[1], stanc_options={'O1': True})"
 
@@ -62,7 +66,8 @@ def build(name: str, executable: Path) -> None:
         for file, text in _files(name).items():
             (work / file).write_text(text, encoding="utf-8")
         command = [sys.executable, "-c", _COMPILE, str(work / f"{name}.stan")]
-        done = subprocess.run(command, env=toolchain.environment(), capture_output=True, text=True)
+        with stoppable(work):
+            done = subprocess.run(command, env=toolchain.environment(), capture_output=True, text=True)
         if done.returncode:
             raise SetupError(
                 f"The CmdStan in {toolchain.find()} could not compile {name}.stan. "
@@ -90,17 +95,23 @@ def new_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(1, 2**31 - 1))
 
 
+def run(method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """Call a method of a `CmdStanModel` so that it can be stopped. Its files last as long as its result."""
+    folder = Path(tempfile.mkdtemp(prefix="marketbayes-")).resolve()
+    try:
+        with stoppable(folder):
+            result = method(*arguments, output_dir=folder, **options)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    weakref.finalize(result, shutil.rmtree, folder, ignore_errors=True)
+    return result
+
+
 def sample(name: str, data: dict[str, Any], rng: np.random.Generator, chains: int = 4, **options: Any) -> Any:
     """Run NUTS on a program, and return the `cmdstanpy.CmdStanMCMC`."""
-    # All chains start at once: cmdstanpy would go on to start a queued chain after Ctrl-C.
-    return model(name).sample(
-        data,
-        chains=chains,
-        parallel_chains=chains,
-        seed=new_seed(rng),
-        show_progress=progress_wanted(),
-        **options,
-    )
+    options |= {"chains": chains, "parallel_chains": chains, "show_progress": progress_wanted()}
+    return run(model(name).sample, data, seed=new_seed(rng), **options)
 
 
 def by_chain(run: Any, name: str, warmup: bool = False) -> Any:

@@ -30,7 +30,9 @@ def _spelled(item: Any) -> str:
 
 def several(value: Any) -> tuple[Any, ...]:
     """Take one name, id or level, or several, or None for none, as a tuple."""
-    return () if value is None else tuple(value) if np.iterable(value) and not isinstance(value, str) else (value,)
+    if value is None:
+        return ()
+    return tuple(value) if np.iterable(value) and not isinstance(value, str | bytes) else (value,)
 
 
 def _fold(name: Hashable) -> str:
@@ -67,20 +69,41 @@ def require(table: pd.DataFrame, columns: Sequence[Hashable], what: str = "table
     """Check that a frame has rows and these columns. Return it with them spelled as they were asked for."""
     if not isinstance(table, pd.DataFrame):
         raise DataError(f"The {what} must be a pandas DataFrame, not a {type(table).__name__}.")
+    table = _with_index_as_columns(table, columns)
     respelled = {old: new for old, new in spellings(list(table.columns), columns, what).items() if old != new}
     if not len(table):
         raise DataError(f"The {what} has no rows.")
     return table.rename(columns=respelled) if respelled else table
 
 
+def _with_index_as_columns(table: pd.DataFrame, columns: Sequence[Hashable]) -> pd.DataFrame:
+    """Copy a wanted column out of the index, if that is where it is, so that `set_index` changes nothing."""
+    for level, name in enumerate(table.index.names):
+        if name is not None and among(columns, name) and not among(table.columns, name):
+            table = table.copy(deep=False)
+            table[name] = table.index.get_level_values(level)
+    return table
+
+
+def reading_notes(table: pd.DataFrame) -> tuple[str, ...]:
+    """Return the counts of the rows that `read_table` left out of a table."""
+    notes = table.attrs.get("notes")
+    return notes if isinstance(notes, tuple) else ()
+
+
 def refuse(bad: Any, column: pd.Series, problem: str, remedy: str, row: str = "row") -> None:
     """Raise a `DataError` that names the column and its first bad rows, if there are any."""
     bad = np.asarray(bad, dtype=bool)
     if bad.any():
-        rows = column[bad]
-        values = "" if rows.isna().all() else f" (found {listed(rows.iloc[:3])})"
-        where = f"{row}{'s' * (len(rows) > 1)} {listed(rows.index)}"
-        raise DataError(f"Column {column.name!r} {problem} in {where}{values}. {remedy}")
+        raise refusal(bad, column, problem, remedy, row)
+
+
+def refusal(bad: Array, column: pd.Series, problem: str, remedy: str, row: str = "row") -> DataError:
+    """Return the error that `refuse` raises."""
+    rows = column[bad]
+    values = "" if rows.isna().all() else f" (found {listed(rows.iloc[:3])})"
+    where = f"{row}{'s' * (len(rows) > 1)} {listed(rows.index)}"
+    return DataError(f"Column {column.name!r} {problem} in {where}{values}. {remedy}")
 
 
 def blank(column: pd.Series) -> Array:
@@ -104,40 +127,17 @@ def numbers(column: pd.Series, *, blanks: bool = False, row: str = "row") -> Arr
     return values
 
 
-def labels(column: pd.Series) -> tuple[Array, pd.Index]:
-    """Code ids or levels as positions in their sorted values, whatever the dtype. Blanks are -1."""
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i" and len(column) > 0:
-        raw, low = column.to_numpy(dtype="int64"), int(column.min())
-        if int(column.max()) - low < 4 * len(raw):  # Ids that are nearly consecutive need no hashing.
-            seen = np.bincount(raw - low) > 0
-            return (seen.cumsum() - 1)[raw - low], pd.Index(np.flatnonzero(seen) + low)
-    codes, found = pd.factorize(column)
-    values = pd.Index(found if isinstance(found.dtype, pd.StringDtype) else np.asarray(found))
-    if isinstance(values.dtype, pd.StringDtype):
-        values = (stripped := values.astype(str).str.strip()).where(stripped != "")
-    elif values.dtype.kind not in "biufM":
-        kept = [value.strip() or None if isinstance(value, str) else value for value in values.tolist()]
-        if len({isinstance(value, str) for value in kept if value is not None}) > 1:
-            kept = [value if value is None else str(value) for value in kept]
-        values = pd.Index(kept)
-    recoded, values = pd.factorize(values, sort=True)
-    if values.dtype.kind == "f" and np.all(np.abs(values) < 2**53) and np.all(values % 1 == 0):
-        values = values.astype("int64")  # One blank turns a column of whole numbers into floats.
-    return np.append(recoded, -1)[codes], values.infer_objects()
-
-
-def positions(known: pd.Index, wanted: Iterable[Any]) -> Array:
-    """Find labels among known ones, or -1. The number 7 and the text "7" are the same label."""
-    codes, values = labels(pd.Series(wanted if isinstance(wanted, pd.Index | pd.Series) else list(wanted)))
-    if (known.dtype.kind in "iuf") != (values.dtype.kind in "iuf"):
-        known, values = known.astype(str), values.astype(str)
-    return np.append(known.get_indexer(values), -1)[codes]
-
-
 def one_of(name: str, value: Any, allowed: Iterable[Any]) -> None:
     """Check that an argument is one of a few choices."""
     if value not in list(allowed):
         raise DataError(f"`{name}` must be one of {listed(allowed, 20)}, not {value!r}.")
+
+
+def trusted(trust: str | Iterable[str] | None, checks: Sequence[str]) -> tuple[str, ...]:
+    """Read a `trust` argument: the checks for stray rows that the user overrules."""
+    for name in (names := several(trust)):
+        one_of("trust", name, checks)
+    return names
 
 
 def within(name: str, value: Any, low: float = 0, high: float = np.inf, *, whole: bool = False) -> None:

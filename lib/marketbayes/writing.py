@@ -1,51 +1,52 @@
-"""Result tables to a workbook, with users' labels kept as text."""
+"""Writing a file so that a failure loses nothing."""
 
 import os
-import re
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import pandas as pd
-
 from marketbayes.errors import DataError
-
-_SHEET_ROWS = 1_048_000
+from marketbayes.interrupts import stoppable
 
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
-    """Yield a scratch file that becomes `path` only if writing it succeeds."""
-    path = Path(path).expanduser()
-    if not path.parent.is_dir():
-        raise DataError(f"There is no folder {path.parent} to write {path.name} in.")
-    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    """Yield a scratch file that becomes `path` only if writing it succeeds. A link is followed."""
+    target = Path(os.path.realpath(Path(path).expanduser()))
     try:
-        yield scratch
-        if path.exists():
-            scratch.chmod(path.stat().st_mode)
-        os.replace(scratch, path)
-    finally:
-        scratch.unlink(missing_ok=True)
+        _check_writable(target)
+        scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+        with stoppable():
+            try:
+                scratch.touch()
+                if target.exists():  # A private file's next version is never readable, even half written.
+                    scratch.chmod(target.stat().st_mode)
+                yield scratch
+                with scratch.open("ab") as written:  # Some file systems admit to being full only now.
+                    os.fsync(written.fileno())
+                os.replace(scratch, target)
+            finally:
+                scratch.unlink(missing_ok=True)
+    except OSError as error:
+        remedy = "Close it if it is open in another program" if isinstance(error, PermissionError) else "Try again"
+        raise DataError(
+            f"{target.name} could not be written in {target.parent}: {error.strerror or error}. "
+            f"Nothing there has changed. {remedy}, or save somewhere else."
+        ) from error
 
 
-def write_tables(tables: Mapping[str, pd.DataFrame | pd.Series], path: str | Path) -> Path:
-    """Write named tables as the sheets of an Excel workbook, and return its path.
+def _check_writable(target: Path) -> None:
+    if not target.parent.is_dir():
+        raise DataError(f"There is no folder {target.parent} to write {target.name} in.")
+    if os.path.lexists(target) and not target.is_file():
+        raise DataError(f"{target} is {'a folder' if target.is_dir() else 'not a plain file'}. Give a file's name.")
+    if target.exists() and _is_protected(target):
+        raise DataError(f"{target} is write-protected. Choose another name, or take off the protection.")
+    if os.name != "nt" and _is_protected(target.parent):  # On Windows, a folder's flag forbids nothing.
+        raise DataError(f"The folder {target.parent} is read-only. Save {target.name} somewhere else.")
 
-    A label such as "=SUM(A1)" stays text, and never becomes a formula or a link. A table too long for one
-    sheet continues on the next. An existing file is replaced only once the new one is whole.
-    """
-    if Path(path).suffix.lower() != ".xlsx" or not tables:
-        raise DataError(f"Give at least one table, and a file name that ends in .xlsx, not {Path(path).name!r}.")
-    with replacing(path) as scratch, pd.ExcelWriter(scratch, engine="xlsxwriter") as writer:
-        for name, table in tables.items():
-            for start in range(0, max(len(table), 1), _SHEET_ROWS):
-                title = re.sub(r"[\[\]:*?/\\']", " ", str(name))[:26]
-                if title.casefold() in map(str.casefold, writer.sheets):
-                    title += f" {len(writer.sheets) + 1}"
-                sheet = writer.book.add_worksheet(title)
-                sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell) if cell[2] else None)
-                sheet.set_column(0, 30, 18)
-                table.iloc[start : start + _SHEET_ROWS].to_excel(writer, sheet_name=sheet.name, merge_cells=False)
-    return Path(path)
+
+def _is_protected(path: Path) -> bool:
+    # An administrator has access to everything, so the mode is heeded too.
+    return not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222)

@@ -102,16 +102,14 @@ def test_bad_logs(engine):
             clv.summarize(engine(orders.assign(**change)), **ROLES)
 
 
-def test_spend_is_fitted_to_a_stated_sample(monkeypatch):
-    monkeypatch.setattr(engine_customers, "SPEND_SAMPLE", 500)
-    orders = datasets.cdnow()
-    fits = [
-        clv.GammaGamma().fit(clv.summarize(log, **ROLES), method="mle")
-        for log in (pl.from_pandas(orders), duckdb.from_df(orders))
-    ]
-    assert "A sample of the 1,139 repeat buyers" in repr(fits[0])
-    assert 430 < int(fits[0].notes[0].split()[2]) < 570
-    assert fits[0].values() == approx(fits[1].values(), rel=1e-5)
+def test_spend_of_a_large_cohort_with_few_histories(engine, monkeypatch):
+    monkeypatch.setattr(engine_customers, "EXACT_SPENDERS", 500)
+    rng, months = np.random.default_rng(0), pd.date_range("2024-01-01", periods=3, freq="MS")
+    orders = pd.DataFrame({"customer": np.repeat(np.arange(1, 3001), 3), "date": np.tile(months, 3000)})
+    orders["amount"] = rng.gamma(5, np.repeat(40 / rng.gamma(4, size=3000), 3))
+    orders = orders[(orders["date"] == months[0]) | (rng.random(len(orders)) < 0.6)]
+    theirs, ours = (clv.GammaGamma().fit(clv.summarize(log, **ROLES), method="mle") for log in (engine(orders), orders))
+    assert theirs.values() == approx(ours.values(), rel=1e-4)
 
 
 @pytest.mark.parametrize("guest", [0, -1.0, "0", 99999])
@@ -122,5 +120,115 @@ def test_a_number_that_stands_for_guests_is_never_one_giant_customer(engine, gue
     guests = pd.DataFrame({"customer": guest, "date": pd.date_range("1997-01-01", periods=400), "amount": 5.0})
     mixed = pd.concat([orders[list(guests)], guests], ignore_index=True)
     for log in mixed, engine(mixed):
-        with pytest.raises(mb.DataError, match="0, -1 or 9999 has 399 repeat purchases"):
+        with pytest.raises(mb.DataError, match=r"400 rows.*guests=\['?(0|-1|99999)"):
             clv.summarize(log, **ROLES)
+        assert len(clv.summarize(log, **ROLES, guests=guest)) == 100
+
+
+def test_strays_and_spellings_are_treated_alike(engine):
+    orders = datasets.cdnow().query("customer <= 600")
+    spelled = np.where(orders.index % 5, "ann", "Ann") + orders["customer"].astype(str) + "@x.example"
+    theirs, ours = (clv.summarize(log(orders.assign(customer=spelled)), **ROLES) for log in (engine, pd.DataFrame))
+    assert len(ours) == 600
+    assert_same(theirs.table, ours.table)
+    assert theirs.notes == ours.notes
+    traits = pd.DataFrame({"customer": ours.table.index.str.upper(), "age": range(600)})
+    assert_same(theirs.join(engine(traits)).table, ours.join(traits).table)
+    for name, cell, message in ("date", pd.Timestamp("1999-06-01"), "1999-06-01"), ("amount", 1e7, "10,000,000"):
+        with pytest.raises(mb.DataError, match=message):
+            clv.summarize(engine(orders.assign(**{name: orders[name].mask(orders.index == 9, cell)})), **ROLES)
+
+
+@pytest.fixture(scope="module")
+def lines():
+    """A shop's export with a row for each line of an order, beside the orders themselves."""
+    orders, rng = datasets.cdnow().query("customer <= 150 and amount > 0"), np.random.default_rng(0)
+    lines = orders.loc[orders.index.repeat(rng.integers(1, 4, len(orders)))].rename_axis("order").reset_index()
+    lines["quantity"] = rng.integers(1, 4, len(lines))
+    lines["line"] = lines["amount"] * lines["quantity"] / lines.groupby("order")["quantity"].transform("sum")
+    return lines.assign(price=lines["line"] / lines["quantity"]), clv.summarize(orders, **ROLES).table
+
+
+def on_first_line(lines, *names):
+    return lines.assign(**{name: lines[name].mask(lines["order"].duplicated()) for name in names})
+
+
+@pytest.mark.parametrize(
+    ("blanked", "roles"),
+    [
+        (["amount"], {}),
+        (["amount"], {"order": "order"}),
+        (["amount", "customer", "date"], {}),
+        (["customer", "date"], {"amount": "line", "order": "order"}),
+        ([], {"order": "order"}),
+        ([], {"amount": "line"}),
+        ([], {"amount": None, "quantity": "quantity", "price": "price"}),
+    ],
+)
+def test_a_log_of_order_lines(engine, lines, blanked, roles):
+    table = on_first_line(lines[0], *blanked).sample(frac=1, random_state=0)
+    theirs, ours = (clv.summarize(log, **ROLES | roles) for log in (engine(table), table))
+    pd.testing.assert_frame_equal(ours.table, lines[1])
+    assert_same(theirs.table, ours.table)
+    assert theirs.notes == ours.notes
+
+
+def test_order_lines_that_cannot_be_read(engine, lines):
+    table = lines[0]
+    a_further_line = table.index == table["order"].duplicated().idxmax()
+    for log, message in [
+        (table, "repeats one amount.*`order`"),
+        (table.assign(amount=table["line"].mask(a_further_line)), "'amount' is blank"),
+        (on_first_line(table.assign(amount=table["line"]), "customer", "date"), "'date' is blank"),
+    ]:
+        for form in log, engine(log):
+            with pytest.raises(mb.DataError, match=message):
+                clv.summarize(form, **ROLES)
+
+
+@pytest.mark.parametrize("name", ["x", "T", "t", "value", "purchases", "first", "key"])
+def test_the_ids_may_have_any_name(engine, name):
+    orders = datasets.cdnow().query("customer <= 200").rename(columns={"customer": name})
+    traits = pd.DataFrame(
+        {name: range(1, 201), "spend": np.resize(["a", "b"], 200), "p_alive": np.resize([1, 2, 3], 200)}
+    )
+    theirs, ours = (
+        clv.summarize(log(orders), **ROLES | {"customer": name}).join(log(traits)) for log in (engine, pd.DataFrame)
+    )
+    buying, paying = clv.BGNBD(purchase_covariates=["p_alive"]).fit(ours, seed=1), clv.GammaGamma().fit(ours, seed=1)
+    for score in (
+        lambda who, **by: buying.predict(who, 90, draws=9, **by),
+        lambda who, **by: clv.lifetime_value(buying, paying, who, annual_rate=0.1, draws=9, **by),
+    ):
+        found = nw.from_native(score(theirs))
+        assert_same(found.rename({found.collect_schema().names()[0]: "customer"}).to_native(), score(ours))
+        pd.testing.assert_frame_equal(score(theirs, by=["spend", "p_alive"]), score(ours, by=["spend", "p_alive"]))
+    assert theirs.to_pandas().table.index.equals(ours.table.index)
+
+
+def test_a_duckdb_table_may_be_called_rows():
+    connection = duckdb.connect()
+    connection.from_df(datasets.cdnow()).create("rows")
+    assert len(clv.summarize(connection.table("rows"), **ROLES)) == 2357
+
+
+def test_times_with_offsets(engine):
+    written = ["2024-03-01T10:00:00-05:00", "2024-03-01T23:30:00-05:00", "2024-03-25T22:00:00-04:00"]
+    orders, roles = pd.DataFrame({"customer": 7, "date": written}), {"customer": "customer", "date": "date"}
+    right = clv.summarize(orders, **roles).table
+    assert right["x"].item() == 1
+    assert_same(clv.summarize(engine(orders), **roles).table, right)
+
+    parsed = engine(orders.assign(date=pd.to_datetime(written, utc=True)))
+    assert_same(clv.summarize(parsed, **roles, tz="America/New_York").table, right)
+    if not hasattr(parsed, "sparkSession"):
+        with pytest.raises(mb.DataError, match="pass `tz`"):
+            clv.summarize(parsed, **roles)
+        return
+    parsed.sparkSession.conf.set("spark.sql.session.timeZone", "America/New_York")
+    try:
+        on_the_clock = engine(orders.assign(date=pd.to_datetime([time[:19] for time in written])))
+        for table in parsed, on_the_clock:
+            assert_same(clv.summarize(table, **roles).table, right)
+    finally:
+        parsed.sparkSession.conf.set("spark.sql.session.timeZone", "UTC")

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from marketbayes.errors import DataError
+from marketbayes.labels import labels, positions
 from marketbayes.storage import storable
-from marketbayes.tables import Array, blank, labels, listed, numbers, positions, refuse, require
+from marketbayes.tables import Array, blank, listed, numbers, refuse, require
 
 MAX_LEVELS = 50
 MAX_TERMS = 150
@@ -88,6 +89,9 @@ class Attributes:
         for name, levels in self.levels.items():
             found = positions(pd.Index(levels), products[name])
             absent = blank(products[name]) & partial
+            if not partial:
+                remedy = "For a level such as 'N/A', read the file with `mb.read_table`; see also `partial_profiles`."
+                refuse(blank(products[name]), products[name], "is blank", f"Give its level. {remedy}", row)
             refuse(
                 (found < 0) & ~absent,
                 products[name],

@@ -9,7 +9,8 @@ import pandas as pd
 
 from marketbayes.choice.attributes import Attributes
 from marketbayes.errors import DataError
-from marketbayes.tables import Array, listed, positions
+from marketbayes.labels import positions
+from marketbayes.tables import Array, listed
 
 
 @dataclass(frozen=True)

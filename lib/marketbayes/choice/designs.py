@@ -11,7 +11,8 @@ from marketbayes.choice.attributes import MAX_LEVELS, MAX_TERMS
 from marketbayes.choice.profiles import Prohibitions, all_codes, named
 from marketbayes.display import progress
 from marketbayes.errors import DataError
-from marketbayes.tables import Array, labels, listed, require, within
+from marketbayes.labels import labels
+from marketbayes.tables import Array, listed, require, within
 
 KEYS = ["version", "task", "option"]
 MAX_DESIGN_ROWS = 100_000

@@ -13,15 +13,25 @@ from marketbayes.choice.market import Market
 from marketbayes.choice.survey import Survey
 from marketbayes.covariates import Term, design, find_terms
 from marketbayes.errors import DataError
+from marketbayes.labels import is_row_numbers, labels, positions, rows_for
 from marketbayes.posterior import Fit, dataset, describe
 from marketbayes.storage import storable
-from marketbayes.tables import Array, labels, listed, numbers, positions, require, several, within
+from marketbayes.tables import Array, listed, numbers, require, several, within
 
 
 def standardized(people: pd.DataFrame, fitted: pd.DataFrame, terms: list[Term]) -> Array:
     """Return what `latent_mean` multiplies: a one, then covariates on the scale of the `fitted` respondents."""
     z, known = design(people, terms, "respondent"), design(fitted, terms)
     return np.column_stack([np.ones(len(z)), (z - known.mean(axis=0)) / known.std(axis=0)])
+
+
+def _has_level(column: pd.Series, wanted: Any) -> Array:
+    codes, known = labels(column, any_case=True)
+    found = positions(known, wanted := several(wanted))
+    if (found < 0).any():
+        missing = [level for level, at in zip(wanted, found, strict=True) if at < 0]
+        raise DataError(f"No respondent has {listed(missing)} in column {column.name!r}. It has {listed(known, 20)}.")
+    return np.isin(codes, found)
 
 
 @storable
@@ -85,15 +95,16 @@ class ChoiceFit(Fit):
         """Return the positions in `worths` of everyone, of some ids, of a mask by id, or of `{column: value}`."""
         ids = self.survey.ids
         if isinstance(who, Mapping):
-            people = self.survey.people
-            people = require(people, list(who), "survey (see `keep`)")
-            matches = []
-            for name, values in who.items():
-                codes, known = labels(people[name])
-                matches.append(np.isin(codes, positions(known, several(values))) & (codes >= 0))
-            who = ids[np.all(matches, axis=0)]
+            people = require(self.survey.people, list(who), "survey (see `keep`)")
+            who = ids[np.all([_has_level(people[name], values) for name, values in who.items()], axis=0)]
         elif isinstance(who, pd.Series) and who.dtype.kind == "b":
+            if is_row_numbers(who.index, ids):
+                raise DataError(
+                    "The segment is indexed by row numbers. Index it by respondent id, as `survey.people` is."
+                )
             who = who.index[who]
+        elif np.ndim(who) == 1 and len(who) and np.asarray(who).dtype.kind == "b":
+            raise DataError("Give a segment of True and False as a Series indexed by respondent id.")
         wanted = ids if who is None else pd.Index(several(who), dtype=object)
         if wanted.empty:
             raise DataError("The segment has no respondents.")
@@ -238,9 +249,8 @@ def with_part_worths(survey: Survey, part_worths: pd.DataFrame | Mapping[str, fl
     """
     terms = survey.attributes.terms
     table = part_worths if isinstance(part_worths, pd.DataFrame) else pd.DataFrame(dict(part_worths), survey.ids)
-    table = require(table, list(terms), "table of part-worths")
-    if ((found := positions(table.index, survey.ids)) < 0).any():
-        raise DataError(f"There are no part-worths for respondent {listed(survey.ids[found < 0])}.")
-    worths = np.column_stack([numbers(table[term].iloc[found], row="respondent") for term in terms])[None, None]
+    what = "table of part-worths"
+    table = require(rows_for(survey.ids, table, what, "respondent"), list(terms), what)
+    worths = np.column_stack([numbers(table[term], row="respondent") for term in terms])[None, None]
     variables = {"mean": (worths.mean(axis=2), "term"), "part_worth": (worths, "respondent", "term")}
     return ChoiceFit(dataset(variables, term=terms, respondent=survey.ids), survey)

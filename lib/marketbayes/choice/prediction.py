@@ -11,7 +11,8 @@ import scipy
 
 from marketbayes.choice.survey import Survey
 from marketbayes.errors import DataError
-from marketbayes.tables import Array, positions
+from marketbayes.labels import positions
+from marketbayes.tables import Array
 
 if TYPE_CHECKING:
     from marketbayes.choice.fit import ChoiceFit

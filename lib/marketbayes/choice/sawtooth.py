@@ -14,8 +14,9 @@ import pandas as pd
 
 from marketbayes.choice.designs import KEYS
 from marketbayes.errors import DataError
+from marketbayes.labels import labels, positions
 from marketbayes.reading import read_table, read_text
-from marketbayes.tables import labels, listed, numbers, positions, refuse, require
+from marketbayes.tables import listed, numbers, refuse, require
 
 Source: TypeAlias = pd.DataFrame | str | Path
 _IDS = ["respondent", "task", "option"]

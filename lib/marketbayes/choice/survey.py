@@ -10,12 +10,16 @@ import numpy as np
 import pandas as pd
 
 from marketbayes.choice.attributes import Attributes
+from marketbayes.covariates import refuse_stray_values
 from marketbayes.display import Shown
 from marketbayes.errors import DataError
+from marketbayes.labels import labels, positions, with_placeholder
 from marketbayes.storage import storable
-from marketbayes.tables import Array, flags, labels, listed, positions, refuse, require, several
+from marketbayes.tables import Array, among, blank, flags, listed, reading_notes, refuse, require, several, trusted
 
 MAX_OPTIONS = 100
+_MOST_ROWS = 10_000_000
+"""An index of whole numbers above this is taken to be ids, such as phone numbers."""
 
 
 @storable
@@ -45,6 +49,8 @@ class Survey(Shown):
         Read a blank categorical attribute as "not shown", which is worth the mean of its levels.
     drop_invalid : bool
         Leave out, and count, tasks with no choice, several choices or a single option.
+    trust : {"values"}, optional
+        Keep a linear attribute or a covariate even if a few of its values lie far beyond all the others.
 
     Attributes
     ----------
@@ -67,6 +73,7 @@ class Survey(Shown):
     keep: Sequence[str] = ()
     partial_profiles: bool = False
     drop_invalid: bool = False
+    trust: str | Sequence[str] = ()
     attributes: Attributes = field(init=False)
     notes: tuple[str, ...] = field(init=False, default=())
 
@@ -78,13 +85,16 @@ class Survey(Shown):
         described, marks = [*self.categorical, *self.linear], [self.chosen, *several(self.none)]
         used = [self.respondent, self.task, *marks, *several(self.buy), *described, *self.covariates, *self.keep]
         table = require(self.table, used, "survey")[used].copy()
+        table.attrs = {}
+        table.index = table.index.set_names([None if among(used, name) else name for name in table.index.names])
+        update(notes=reading_notes(self.table))
         for name in self.respondent, self.task:
-            codes, values = labels(table[name])
+            codes, values = labels(table[name], any_case=True)
             refuse(codes < 0, table[name], "is blank", "Give every row its respondent and task.")
             table[name] = values[codes]
         for name in marks:
             table[name] = flags(table[name])
-        table = self._valid_tasks(table)
+        table = self._valid_tasks(self._with_levels(table))
         if self.buy:
             answers = np.zeros(len(table), dtype=bool)
             answers[table[self.chosen]] = flags(table.loc[table[self.chosen], self.buy])
@@ -94,6 +104,10 @@ class Survey(Shown):
             )
             table[self.buy] = answers
         products = table[~table[self.none]] if self.none else table
+        if not trusted(self.trust, ["values"]):
+            refuse_stray_values(products, self.linear, "row", "pass trust='values'")
+            people = table.drop_duplicates(self.respondent).set_index(self.respondent)
+            refuse_stray_values(people, self.covariates, "respondent", "pass trust='values'")
         update(
             attributes=Attributes.of(products, self.categorical, self.linear, bool(self.none or self.buy)), table=table
         )
@@ -107,6 +121,28 @@ class Survey(Shown):
                     f"Covariate {name!r} varies within respondent {listed(varies.index[varies])}. Give each one value."
                 )
         self.check_design()
+
+    def _with_levels(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Give each level one spelling, and settle whether "N/A" is a level or a blank."""
+        is_product = ~table[self.none].to_numpy() if self.none else np.ones(len(table), dtype=bool)
+        if self.partial_profiles and not any((blank(table[name]) & is_product).any() for name in self.categorical):
+            for name in self.categorical:  # With no blanks, this is how the table says "not shown".
+                table[name] = table[name].mask(table[name].isin(["N/A", "n/a", "NA"]))
+        elif not self.partial_profiles:
+            for name in self.categorical:
+                table[name] = with_placeholder(table[name], is_product, self.table)
+        for name in [*self.categorical, *self.covariates]:
+            codes, levels = labels(table[name], any_case=True)
+            if merged := len(labels(table[name])[1]) - len(levels):
+                table[name] = pd.Series(levels).reindex(codes).array
+                self.__dict__["notes"] = (*self.notes, f"Other spellings of the levels of {name!r}, merged: {merged}.")
+        return table
+
+    def _saved(self) -> Self:
+        """Keep the table's index only if it is row numbers. It might be anything, such as e-mail addresses."""
+        index = self.table.index
+        is_row_numbers = index.name is None and index.dtype.kind in "iu" and index.max() < _MOST_ROWS
+        return self if is_row_numbers else self.with_table(self.table.reset_index(drop=True))
 
     def _valid_tasks(self, table: pd.DataFrame) -> pd.DataFrame:
         grouped = table.groupby([self.respondent, self.task])[self.chosen]
@@ -135,7 +171,7 @@ class Survey(Shown):
         kept = table[~bad[grouped.ngroup()]]
         if lost := table[self.respondent].nunique() - kept[self.respondent].nunique():
             notes.append(f"Respondents left with no task: {lost:,}.")
-        self.__dict__["notes"] = tuple(notes)
+        self.__dict__["notes"] = (*self.notes, *notes)
         return kept
 
     def code(self, attributes: Attributes) -> Array:

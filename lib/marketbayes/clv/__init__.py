@@ -13,8 +13,9 @@ from marketbayes.clv.fit import PopulationFit
 from marketbayes.clv.gamma_gamma import GammaGamma
 from marketbayes.clv.orders import summarize
 from marketbayes.clv.pareto import ParetoNBD, individual_log_likelihood
-from marketbayes.clv.sbg import SBG, Subscribers, residual_value, retention_curve
+from marketbayes.clv.sbg import SBG, residual_value, retention_curve
 from marketbayes.clv.simulate import Cohort, simulate_cohort, simulate_histories
+from marketbayes.clv.subscribers import Subscribers
 from marketbayes.clv.value import lifetime_value
 from marketbayes.clv.views import (
     alive_path,

@@ -9,6 +9,7 @@ import pandas as pd
 
 from marketbayes.clv.customers import Customers
 from marketbayes.clv.fit import PopulationFit
+from marketbayes.clv.log import CHECKS
 from marketbayes.clv.orders import summarize
 from marketbayes.clv.purchasing import PoissonModel, purchase_model
 from marketbayes.clv.scoring import chunks
@@ -94,7 +95,7 @@ def backtest(
     horizon, unit
         How far to forecast, rounded to whole days. The log must reach that far past every cut-off.
     traits
-        Covariates, indexed by customer id.
+        Covariates, as `Customers.join` takes them.
     level
         The probability inside the intervals.
     seed
@@ -112,6 +113,8 @@ def backtest(
     ahead, rng = round(horizon * DAYS[unit]) * DAY, np.random.default_rng(seed)
     if ends[-1] + ahead > last:
         raise DataError(f"The log ends on {last.date()}, so the last cut-off can be {(last - ahead).date()}.")
+    # The whole log has passed its checks, which a short part of it need not. Its ids must be read alike, though.
+    columns["trust"] = [name for name in CHECKS if name != "ids" or name in several(columns.get("trust"))]
     rows, scores = {}, {}
     for end in progress("Backtest", ends):
         customers = summarize(orders, end=end, holdout_end=end + ahead, unit=unit, **columns)

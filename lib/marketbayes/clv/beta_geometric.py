@@ -25,7 +25,11 @@ class BGNBD(PoissonModel):
         Columns of `customers.table`. A coefficient c multiplies λ, or the odds a / b of leaving, by
         `exp(c * z)`.
     priors : dict, optional
-        Replacements for the default priors, by parameter name, in the units of the data.
+        Replacements for the default priors, by parameter name, in the units of the data. With covariates, the
+        parameters and their priors are a reference customer's: she has the first level of a text column, the
+        lower value of a column that has two, and the mean of any other.
+    trust : {"values"}, optional
+        Fit a covariate even if a few of its values lie far beyond all the others.
     """
 
     title = "BG/NBD"

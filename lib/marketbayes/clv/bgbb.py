@@ -1,7 +1,7 @@
 """BG/BB (Fader, Hardie and Shang 2010), for chances to buy that come at fixed intervals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import scipy
 
 from marketbayes.clv.customers import Customers, checked
 from marketbayes.clv.fit import PopulationFit
+from marketbayes.clv.log import CHECKS
 from marketbayes.clv.model import Params, with_differences
 from marketbayes.clv.orders import summarize
 from marketbayes.clv.purchasing import PurchaseModel, customer_table
@@ -175,8 +176,14 @@ def by_period(customers: Customers, unit: str = "year") -> Customers:
     # Number the periods and let each pass for a day, which `summarize` already merges.
     numbered = log.assign(date=origin + pd.to_timedelta(log["date"].dt.to_period(frequency).array.asi8, "D"))
     end, held = last_whole(customers.end), last_whole(customers.holdout_end)
+    if held is not None and held <= end:
+        raise DataError(
+            f"The holdout finishes no whole {unit}. Use a later `holdout_end` or none, or a shorter `unit`."
+        )
     amount = "amount" if "amount" in log else None
-    found = summarize(numbered, customer="customer", date="date", amount=amount, end=end, holdout_end=held)
+    found = summarize(
+        numbered, customer="customer", date="date", amount=amount, end=end, holdout_end=held, trust=CHECKS
+    )
     table = found.table.drop(columns="first_date").rename_axis(customers.table.index.name)
     late = len(customers) - len(table)
     notes = (
@@ -184,4 +191,4 @@ def by_period(customers: Customers, unit: str = "year") -> Customers:
         f"Whole {unit}s only." + f" Customers first seen after the last one, left out: {late:,}." * (late > 0),
     )
     kept = customers.table.drop(columns=table.columns, errors="ignore")
-    return replace(Customers(table.join(kept), unit), notes=notes)
+    return Customers(table.join(kept), unit, holdout_periods=held and (held - end).days, notes=notes)

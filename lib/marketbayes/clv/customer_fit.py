@@ -13,9 +13,10 @@ from marketbayes.clv.pareto import ParetoNBD
 from marketbayes.clv.purchasing import PoissonModel, purchase_model
 from marketbayes.clv.scoring import chunks
 from marketbayes.errors import ConvergenceError, DataError
+from marketbayes.labels import rows_for
 from marketbayes.posterior import MAX_DIVERGENT, MAX_R_HAT, Fit, dataset, diagnostics
 from marketbayes.storage import storable
-from marketbayes.tables import listed, numbers, positions, require, within
+from marketbayes.tables import numbers, require, within
 
 MAX_CUSTOMER_DRAWS = 50_000_000
 
@@ -46,6 +47,9 @@ class CustomerFit(Fit):
 
     def _population(self) -> tuple[str, str]:
         return self.rates
+
+    def _saved(self) -> "CustomerFit":
+        return replace(self, customers=self.customers.with_only(term.column for term in self.population.terms))
 
     def warmup(self) -> Any:
         """Return Stan's draws of the rates with the warm-up in front, as an `xarray.Dataset`."""
@@ -164,10 +168,7 @@ def q_values(fit: CustomerFit, truth: pd.DataFrame) -> pd.DataFrame:
     truth
         Their true rates by customer id, as in `Cohort.truth`.
     """
-    truth = require(truth, fit.rates, "table of true rates")
     ids = fit.customers.table.index
-    found = positions(truth.index, ids)
-    if (found < 0).any():
-        raise DataError(f"The true rates have no row for customer {listed(ids[found < 0])}.")
-    below = {name: (fit.draws(name) < numbers(truth[name].iloc[found])).mean(axis=0) for name in fit.rates}
+    truth = require(rows_for(ids, truth, "table of true rates", "customer"), fit.rates, "table of true rates")
+    below = {name: (fit.draws(name) < numbers(truth[name])).mean(axis=0) for name in fit.rates}
     return pd.DataFrame(below, index=ids)

@@ -1,6 +1,6 @@
 """One checked row per customer: what every customer model is fitted to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self
 
@@ -10,11 +10,14 @@ import pandas as pd
 from marketbayes.dates import DAY, DAYS
 from marketbayes.display import Shown
 from marketbayes.errors import DataError
+from marketbayes.labels import labels, positions, rows_for
 from marketbayes.storage import storable
-from marketbayes.tables import among, labels, listed, numbers, one_of, positions, refuse, require, several, within
+from marketbayes.tables import among, listed, numbers, one_of, reading_notes, refuse, require, several, within
 
 COUNT = "_count"
 """The column that says how many customers a row stands for, in the distinct rows that an engine sends."""
+
+_SUMMARY = ("x", "t_x", "T", "mean_spend", "first_spend", "first_date", "holdout_x", "holdout_mean_spend")
 
 
 class InEngine:
@@ -47,6 +50,8 @@ class Customers(Shown):
         The purchases behind the summary (`customer`, `date`, `amount`), after merging and refunds.
     exact_times : bool
         Whether times of day were kept, instead of merging each day's orders.
+    holdout_periods : int or None
+        The length of the holdout, for customers counted `by_period`.
     notes : tuple of str
         What was left out or merged on the way from the order log, with counts.
     """
@@ -58,11 +63,13 @@ class Customers(Shown):
     holdout_end: pd.Timestamp | None = None
     purchases: pd.DataFrame | None = None
     exact_times: bool = False
+    holdout_periods: int | None = None
     notes: tuple[str, ...] = field(default=())
 
     def __post_init__(self) -> None:
         one_of("unit", self.unit, [*DAYS, "period"])
-        object.__setattr__(self, "table", _tidied(self.table))
+        notes = reading_notes(require(self.table, [], "customer table"))
+        self.__dict__.update(table=_tidied(self.table), notes=(*notes, *self.notes))
 
     def __len__(self) -> int:
         return len(self.table)
@@ -70,6 +77,8 @@ class Customers(Shown):
     @property
     def holdout_length(self) -> float:
         """The length of the holdout period, in `unit`."""
+        if self.holdout_periods is not None:
+            return self.holdout_periods
         if self.end is None or self.holdout_end is None:
             raise DataError(
                 "These customers have no dates for their holdout. Compare `holdout_x` with `fit.predict`."
@@ -99,19 +108,26 @@ class Customers(Shown):
         within("n", n, 1, len(self), whole=True)
         return self.select(self.table.index[np.random.default_rng(seed).choice(len(self), n, replace=False)])
 
-    def join(self, traits: pd.DataFrame) -> Self:
-        """Add columns, such as covariates or segments, from a frame indexed by customer id."""
-        require(traits, [], "table of traits")
-        if clash := [name for name in traits.columns if name in self.table.columns]:
+    def join(self, traits: pd.DataFrame | pd.Series, on: str | None = None) -> Self:
+        """Add columns, such as covariates or segments, matched by customer id.
+
+        Parameters
+        ----------
+        traits
+            One row for each customer. Rows for other people are ignored.
+        on
+            The column of ids. By default it is the one named as in the order log, or else the index.
+        """
+        traits = traits.to_frame() if isinstance(traits, pd.Series) else traits
+        matched = rows_for(self.table.index, traits, "table of traits", "customer", on)
+        if clash := [name for name in matched.columns if name in self.table.columns]:
             raise DataError(f"The customers already have {listed(clash)}. Rename or drop the new columns.")
-        found = positions(self.table.index, traits.index)
-        matches = np.bincount(found[found >= 0], minlength=len(self))
-        for bad, problem in (matches == 0, "no row"), (matches > 1, "several rows"):
-            if bad.any():
-                ids = listed(self.table.index[bad])
-                raise DataError(f"The traits have {problem} for customer {ids}. Index them by customer id.")
-        matched = traits[found >= 0].set_axis(self.table.index[found[found >= 0]])
-        return replace(self, table=self.table.join(matched))
+        return replace(self, table=pd.concat([self.table, matched], axis=1))
+
+    def with_only(self, covariates: Iterable[str]) -> Self:
+        """Return the customers with their summary and some covariates, and with nothing else that was joined."""
+        wanted = [*_SUMMARY, *covariates]
+        return replace(self, table=self.table[[name for name in self.table.columns if among(wanted, name)]])
 
     def _show(self) -> tuple[list[str], pd.DataFrame | None]:
         x = self.table["x"]
@@ -160,4 +176,5 @@ def _tidied(table: pd.DataFrame) -> pd.DataFrame:
         spend = numbers(table["mean_spend"], blanks=True, row="customer")
         rule((x > 0) & ~(spend >= 0), "mean_spend", "is blank or negative", "Give the mean repeat purchase.")
         table["mean_spend"] = np.where(x > 0, spend, np.nan)
+    table.attrs = {}
     return table

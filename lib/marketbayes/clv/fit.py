@@ -10,7 +10,7 @@ import pandas as pd
 
 from marketbayes.clv.customers import InEngine
 from marketbayes.clv.scoring import Options
-from marketbayes.covariates import Term
+from marketbayes.covariates import Term, reference_in_words
 from marketbayes.dates import DAYS
 from marketbayes.errors import DataError
 from marketbayes.posterior import Fit
@@ -48,7 +48,7 @@ class PopulationFit(Fit):
         horizon: float | None = None,
         *,
         actual: bool = False,
-        by: str | pd.Series | None = None,
+        by: str | pd.Series | list[str | pd.Series] | None = None,
         total: bool = False,
         level: float = 0.9,
         draws: int = 1000,
@@ -65,7 +65,7 @@ class PopulationFit(Fit):
         actual
             Also simulate what will really happen, and give its interval.
         by
-            Total over groups: a column of `customers.table`, or a Series indexed by customer id.
+            Total over groups: a column of `customers.table`, a Series indexed by customer id, or a list of them.
         total
             Total over all customers.
         level
@@ -107,4 +107,5 @@ class PopulationFit(Fit):
     def _show(self) -> tuple[list[str], pd.DataFrame | None]:
         kind = "point values" if self.is_point else "posterior"
         unit = f", time in {self.unit}s" if self.model.timed else ""
-        return [f"{self.model.title}: {kind}{unit}", *self.notes], self.summary()
+        reference = [f"Parameters are for a customer with {reference_in_words(self.terms)}."] if self.terms else []
+        return [f"{self.model.title}: {kind}{unit}", *self.notes, *reference], self.summary()

@@ -21,6 +21,9 @@ from marketbayes.priors import Prior
 from marketbayes.storage import storable
 from marketbayes.tables import Array
 
+_ONE_PRICE = 0.002
+"""Mean spends whose standard deviation is below this share of their mean differ only by rounding."""
+
 
 def spend_model(fit: PopulationFit) -> "GammaGamma":
     """Return the fit's model, if it is a model of spend."""
@@ -60,8 +63,20 @@ class GammaGamma(Model):
             raise DataError(
                 "No customer has a repeat purchase with a positive 'mean_spend', so there is nothing to fit."
             )
-        free = int((rows.x > 0).sum() - paid.sum())
+        free = int(rows.weight[(rows.x[:, 0] > 0) & ~paid].sum())
         return rows[paid], [f"Repeat buyers with a mean spend of zero, left out: {free:,}."] * (free > 0)
+
+    def _settled(self, rows: Rows, method: str, unit: str) -> PopulationFit | None:
+        """With one price, the likelihood rises without end as p and q grow. Return that limit."""
+        price = np.average(rows.spend[:, 0], weights=rows.weight)
+        spread = np.sqrt(np.average((rows.spend[:, 0] / price - 1) ** 2, weights=rows.weight))
+        if spread > _ONE_PRICE or rows.weight.sum() < 2:
+            return None
+        p, q = 1e12, 1e8
+        shape = (3, 4, 1000) if method == "posterior" else (3, 1, 1)
+        values = np.broadcast_to(np.reshape([p, q, price * (q - 1) / p], (3, 1, 1)), shape).copy()
+        note = f"All {rows.weight.sum():,.0f} repeat buyers pay {price:,.2f}, so spend is taken to be that price."
+        return self._result(values, unit, (), np.nan, (note,))
 
     def default_priors(self, rows: Rows) -> dict[str, Prior]:
         """Return weak priors, with that on gamma placed by the typical amount."""

@@ -26,12 +26,14 @@ def _by_run(how: str, values: Array, starts: Array, group: Array) -> Array:
     return found
 
 
-def reduced(frame: Any, keys: Sequence[str], **columns: Sequence[str]) -> Any:
-    """Return one row for each group, with the `sum` or `max` of some columns."""
+def reduced(frame: Any, keys: Sequence[str], count: str, **columns: Sequence[str]) -> Any:
+    """Return one row for each group, with its number of rows named `count`, and the `sum` or `max` of some columns."""
     if not frame.implementation.is_pandas():
-        return frame.group_by(keys).agg(getattr(nw.col(*names), how)() for how, names in columns.items())
+        totals = [getattr(nw.col(*names), how)() for how, names in columns.items()]
+        return frame.group_by(keys).agg(nw.len().alias(count), *totals)
     table, (starts, group) = frame.to_native(), _runs(frame, keys)
     found = {name: table[name].to_numpy()[starts] for name in keys}
+    found[count] = np.diff(starts, append=len(table))
     for how, names in columns.items():
         found |= {name: _by_run(how, table[name].to_numpy(), starts, group) for name in names}
     return nw.from_native(pd.DataFrame(found, copy=False))

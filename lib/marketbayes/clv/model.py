@@ -64,17 +64,17 @@ class Model:
             If the likelihood has no interior maximum, or the draws do not converge.
         """
         one_of("method", method, ["posterior", "mle"])
-        sampled = ()
         if isinstance(customers, InEngine):
             customers = customers.to_fit(self)
-            sampled = customers.notes
         terms = self._terms(customers)
         rows, notes = self._training_rows(customers, terms)
+        if (settled := self._settled(rows, method, customers.unit)) is not None:
+            return settled
         problem = Problem(self, rows.collapse()[0], terms, method == "posterior")
         mode, best, curvature, interior = problem.peak()
 
         def result(points: Array, total: float) -> PopulationFit:
-            lines = (f"Fitted to {rows.weight.sum():,.0f} customers. Log-likelihood {total:,.2f}.", *sampled, *notes)
+            lines = (f"Fitted to {rows.weight.sum():,.0f} customers. Log-likelihood {total:,.2f}.", *notes)
             return self._result(problem.reported(points), customers.unit, terms, total, lines)
 
         if method == "mle":
@@ -134,6 +134,10 @@ class Model:
 
     def _terms(self, customers: Any) -> list[Term]:
         return []
+
+    def _settled(self, rows: Rows, method: str, unit: str) -> PopulationFit | None:
+        """Return the fit for data that leave nothing to estimate, if these are such."""
+        return None
 
     def _training_rows(self, customers: Any, terms: Sequence[Term]) -> tuple[Rows, list[str]]:
         """Return the rows to fit, and notes on any that were left out."""

@@ -33,8 +33,10 @@ def sent(rows: pa.Table | pd.DataFrame, beside: Any) -> Any:
     """Put a table in the engine, and the connection, that another lives in."""
     rows = pa.Table.from_pandas(rows, preserve_index=False) if isinstance(rows, pd.DataFrame) else rows
     native = beside.to_native()
-    if beside.implementation.is_duckdb():  # DuckDB finds `rows` among the local variables.
-        return nw.from_native(native.query(_name(), "FROM rows"))
+    if beside.implementation.is_duckdb():
+        # DuckDB finds this among the local variables, unless the user has a table of the same name.
+        marketbayes_sent_rows = rows  # noqa: F841
+        return nw.from_native(native.query(_name(), "FROM marketbayes_sent_rows"))
     if beside.implementation.is_spark_like():
         return nw.from_native(native.sparkSession.createDataFrame(rows))
     return nw.from_arrow(rows, backend="polars").lazy()

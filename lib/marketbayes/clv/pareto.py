@@ -31,7 +31,11 @@ class ParetoNBD(PoissonModel):
     purchase_covariates, dropout_covariates : list of str, optional
         Columns of `customers.table`. A coefficient c multiplies λ, or μ, by `exp(c * z)`.
     priors : dict, optional
-        Replacements for the default priors, by parameter name, in the units of the data.
+        Replacements for the default priors, by parameter name, in the units of the data. With covariates, the
+        parameters and their priors are a reference customer's: she has the first level of a text column, the
+        lower value of a column that has two, and the mean of any other.
+    trust : {"values"}, optional
+        Fit a covariate even if a few of its values lie far beyond all the others.
     """
 
     title = "Pareto/NBD"

@@ -1,4 +1,4 @@
-"""An order log's calibration and holdout periods, and the account of what a summary left out."""
+"""An order log's calibration and holdout periods."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -6,86 +6,120 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from marketbayes.dates import DAY, day
+from marketbayes.clv.activity import Activity
+from marketbayes.clv.log import OrderLog
+from marketbayes.dates import day
 from marketbayes.errors import DataError
-from marketbayes.tables import Array
+from marketbayes.tables import Array, listed
 
 EPOCH = pd.Timestamp("1970-01-01")
-NO_ID = ["", "guest", "anonymous", "unknown", "none", "null", "nan", "n/a", "#n/a", "-"]
-"""What exports write, in any letter case, for an order with no customer."""
-PLACEHOLDERS = {f"{id_}{tail}": id_ for id_ in [0, -1, *(10**k - 1 for k in range(3, 13))] for tail in ("", ".0")}
-"""Ids that may mean the same, or may be real: as text, and as numbers."""
 
 
 class Tally(NamedTuple):
-    """The rows of an order log: all, those with no customer, those used, and the refunds among the last."""
+    """What became of an order log's rows."""
 
-    rows: int
     guests: int
+    late: int
     used: int
     refunds: int
+    """Among those used."""
+    blank: int
+    """Those used that have no amount."""
+    further_lines: int = 0
+
+
+def date_of(number: int) -> pd.Timestamp:
+    """Return the day that has this number, counted from 1970."""
+    return pd.Timestamp(np.datetime64(int(number), "D")).as_unit("us")
+
+
+def number_of(date: pd.Timestamp) -> int:
+    """Return a day's number, counted from 1970."""
+    return int(date.to_datetime64().astype("datetime64[D]").astype("int64"))
 
 
 @dataclass(frozen=True)
 class Periods:
-    """The last days of the two periods, beside the `days` on which there were orders, counted from 1970."""
+    """The last days of the two periods, beside the log's orders by day."""
 
-    days: Array
+    activity: Activity
     end: pd.Timestamp
     holdout_end: pd.Timestamp | None
 
     @classmethod
-    def of(cls, days: Array, end: Any, holdout_end: Any) -> Self:
+    def of(cls, activity: Activity, last_day: int, end: Any, holdout_end: Any) -> Self:
         """Read the user's two dates."""
-        last = EPOCH + int(days.max()) * DAY if end is None else day(end, "end")
+        if not len(activity.days):
+            raise DataError("Every customer's row is a refund. Purchases need positive amounts.")
+        last = date_of(last_day) if end is None else day(end, "end")
         held = None if holdout_end is None else day(holdout_end, "holdout_end")
         if held is not None and held <= last:
             raise DataError(f"`holdout_end` must come after `end`, which is {last.date()}. Pass an earlier `end`.")
-        return cls(days, last, held)
+        return cls(activity, last, held)
+
+    @property
+    def has_holdout(self) -> bool:
+        """Whether there is a holdout period."""
+        return self.holdout_end is not None
+
+    @property
+    def start(self) -> pd.Timestamp:
+        """The day of the first order."""
+        return date_of(self.activity.days[0])
 
     @property
     def close(self) -> int:
         """The number of the calibration period's last day."""
-        return (self.end - EPOCH).days
+        return number_of(self.end)
 
     @property
     def final(self) -> int:
         """The number of the last day that is used."""
-        return ((self.holdout_end or self.end) - EPOCH).days
+        return number_of(self.holdout_end or self.end)
 
-    def notes(self, tally: Tally, found: dict[str, float], customer: str, moment: str) -> tuple[str, ...]:
-        """Count what was merged or left out, given `query.counts`. Refuse a summary with nobody in it."""
-        if tally.guests == tally.rows:
-            raise DataError(f"Column {customer!r} is blank in every row. Orders need a customer id.")
-        if found["unknown"] == found["customers"]:
-            first = (EPOCH + int(self.days.min()) * DAY).date()
-            raise DataError(f"No customer has a purchase left by `end`, {self.end.date()}. The log starts on {first}.")
-        if found["placeholder"] > 3 * found["busiest"] + 10 and found["customers"] > 20:
+    def refuse_false_silence(self, log: OrderLog, trust: tuple[str, ...]) -> None:
+        """Refuse dates that would make customers look silent for longer than they were."""
+        activity, argument = self.activity, "holdout_end" if self.has_holdout else "end"
+        if "dates" not in trust:
+            if len(early := activity.early_strays()):
+                first = date_of(activity.days[len(early)]).date()
+                raise DataError(
+                    f"{self._strays(log, early)}, long before all the others, which start on {first}. "
+                    "Correct or delete them or, if the dates are right, pass trust='dates'."
+                )
+            late = activity.late_strays()
+            activity = activity.up_to(late[0] - 1) if len(late) else activity
+            if len(late) and late[0] <= self.final:
+                last = date_of(activity.days[-1]).date()
+                raise DataError(
+                    f"{self._strays(log, late)}, long after all the others, which stop on {last}. Every customer would "
+                    f"look silent in between. Correct them, or pass {argument}='{last}' to leave them out. "
+                    "If the dates are right, pass trust='dates'."
+                )
+        silence = self.final - activity.days[-1]
+        if "end" not in trust and activity.is_false_silence(silence):
+            last = date_of(activity.days[-1]).date()
+            only_others = " Only refunds and guests' orders come later." if log.last_day == self.final else ""
             raise DataError(
-                f"In column {customer!r}, an id such as 0, -1 or 9999 has {found['placeholder']:,.0f} repeat "
-                f"purchases, and no other has over {found['busiest']:,.0f}. If it stands for guests, blank it. "
-                "If not, change it."
+                f"The orders in column {log.columns.date!r} stop on {last}, {silence:,} days before the `{argument}` "
+                f"of {date_of(self.final).date()}.{only_others} False silence makes customers look as if they had left. "
+                f"Pass {argument}='{last}' or, if nobody really bought in that time, trust='end'."
             )
-        counts = {
-            f"Orders merged with another of the same {moment}": tally.used - tally.refunds - found["bought"],
-            "Refunds netted against earlier purchases": tally.refunds,
-            "Purchases that they canceled": found["bought"] - found["purchases"],
-            "Customers left with none": found["emptied"],
-            f"Refunds with too little to cancel, whose excess of {found['excess']:,.2f} is dropped": found["excessive"],
-            "Rows with no customer id, left out": tally.guests,
-            f"Rows after {(EPOCH + self.final * DAY).date()}, left out": tally.rows - tally.guests - tally.used,
-            "Customers first seen in the holdout, left out": found["unknown"] - found["emptied"],
-        }
-        return (*(f"{what}: {count:,.0f}." for what, count in counts.items() if count), *self._silence())
 
-    def _silence(self) -> list[str]:
+    def _strays(self, log: OrderLog, days: Array) -> str:
+        count = int(self.activity.orders[np.isin(self.activity.days, days)].sum())
+        return (
+            f"Column {log.columns.date!r} has {count:,} order{'s' * (count > 1)} "
+            f"dated {listed(map(date_of, days), 3)}{log.where_dated(days)}"
+        )
+
+    def silence_notes(self) -> list[str]:
         """Point out an end date that comes after the last order by more than any recent gap in the log."""
-        last = int(self.days.max())
-        if self.final <= last or self.final - last <= np.diff(np.unique(self.days[self.days > last - 180])).max(
-            initial=1
-        ):
+        days = self.activity.days
+        silence = self.final - days[-1]
+        if silence <= np.diff(days[days > days[-1] - 180]).max(initial=1):
             return []
         return [
-            f"The last order is on {(EPOCH + last * DAY).date()}, and {self.final - last} days of silence follow. If "
+            f"The last order is on {date_of(days[-1]).date()}, and {silence} days of silence follow. If "
             "the log simply stops there, end on that day: false silence makes customers look as if they had left."
         ]

@@ -13,6 +13,7 @@ from marketbayes.clv.cohorts import CohortForecast
 from marketbayes.clv.customers import Customers
 from marketbayes.clv.firm import FirmValue
 from marketbayes.clv.fit import PopulationFit
+from marketbayes.covariates import reference_in_words
 from marketbayes.plotting import OBSERVED, axes, band, date_axis, text
 
 if TYPE_CHECKING:
@@ -106,6 +107,8 @@ def heterogeneity(fit: PopulationFit, trait: str, ax: Axes | None = None) -> Axe
     names = {"lambda": f"Purchase rate λ (per {fit.unit})", "mu": f"Dropout rate μ (per {fit.unit})"}
     ax = axes(ax, xlabel=names.get(trait, "Dropout probability p"), ylabel="Share of customers below", ylim=(0, 1.02))
     band(ax, views.heterogeneity(fit, trait))
+    if fit.terms:
+        ax.set_title(f"Customers with {reference_in_words(fit.terms)}", parse_math=False, fontsize="medium", wrap=True)
     return ax
 
 

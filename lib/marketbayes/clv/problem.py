@@ -25,9 +25,9 @@ class Problem:
 
     def __init__(self, model: Model, rows: Rows, terms: Sequence[Term], with_prior: bool) -> None:
         self.model, self.terms, self.with_prior, self.n = model, terms, with_prior, len(model.names)
-        self.center = np.average(rows.z, axis=0, weights=rows.weight) if terms else np.empty(0)
-        self.spread = np.sqrt(rows.weight @ (rows.z - self.center) ** 2 / rows.weight.sum())
-        self.rows = Rows(rows.x, rows.t_x, rows.T, rows.spend, (rows.z - self.center) / self.spread, rows.weight)
+        mean = rows.weight @ rows.z / rows.weight.sum()
+        self.spread = np.sqrt(rows.weight @ (rows.z - mean) ** 2 / rows.weight.sum())
+        self.rows = Rows(rows.x, rows.t_x, rows.T, rows.spend, rows.z / self.spread, rows.weight)
 
         defaults = model.default_priors(rows)
         for term, z, spread in zip(terms, rows.z.T, self.spread, strict=True):
@@ -57,15 +57,9 @@ class Problem:
         return np.concatenate([self.floor + np.exp(points[: self.n]), points[self.n :]])
 
     def reported(self, points: Array) -> Array:
-        """Return parameters in the user's units, for a customer whose covariates are all zero."""
+        """Return the reference customer's parameters, and the coefficients in the user's units."""
         values = self._values(points.reshape(len(points), -1))
-        origin = Rows.of(0, z=(-self.center / self.spread)[None])
-        with np.errstate(over="ignore"):
-            params = np.concatenate(self.model.individual(values, origin, self.terms))
-        if self.terms and not np.all((params > 1e-150) & (params < 1e150)):
-            far = self.terms[int(np.abs(origin.z).argmax())].column
-            raise DataError(f"Column {far!r} lies too far from zero. Subtract a typical value from it.")
-        return np.concatenate([params, values[self.n :] / self.spread[:, None]]).reshape(points.shape)
+        return np.concatenate([values[: self.n], values[self.n :] / self.spread[:, None]]).reshape(points.shape)
 
     def _log_prior(self, points: Array) -> Array:
         """Return the log prior of each coordinate, Jacobian included."""

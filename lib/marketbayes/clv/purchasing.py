@@ -15,10 +15,10 @@ from marketbayes.clv.model import Model, Params
 from marketbayes.clv.quadrature import annuity
 from marketbayes.clv.rows import Rows
 from marketbayes.clv.scoring import Options, score
-from marketbayes.covariates import Term, design, find_terms
+from marketbayes.covariates import Term, design, find_terms, refuse_stray_values, with_references
 from marketbayes.errors import DataError
 from marketbayes.priors import Prior
-from marketbayes.tables import Array, listed, several, within
+from marketbayes.tables import Array, listed, several, trusted, within
 
 _MOST_EVENTS = 30
 """Past this many purchases, a simulated discounted sum is drawn whole, with its exact mean and variance."""
@@ -129,23 +129,32 @@ class PoissonModel(PurchaseModel):
     ----------
     purchase_covariates, dropout_covariates : list of str, optional
         Columns of `customers.table`. A coefficient c multiplies the purchase rate, or the dropout rate
-        (for BG/NBD, the odds of dropping out), by `exp(c * z)`. Text columns are compared with their
-        first level in sorted order.
+        (for BG/NBD, the odds of dropping out), by `exp(c * z)`, where z is measured from the reference
+        customer. Levels are in sorted order.
     priors : dict, optional
-        Replacements for the default priors, by parameter name, in the units of the data.
+        Replacements for the default priors, by parameter name, in the units of the data. With covariates, the
+        parameters and their priors are a reference customer's: she has the first level of a text column, the
+        lower value of a column that has two, and the mean of any other.
+    trust : {"values"}, optional
+        Fit a covariate even if a few of its values lie far beyond all the others.
     """
 
     purchase_covariates: Sequence[str] = ()
     dropout_covariates: Sequence[str] = ()
+    trust: str | Sequence[str] = ()
 
     scaled: ClassVar = {"purchase": 1, "dropout": 3}
     dropout_name: ClassVar[str]
 
     def _terms(self, customers: Any) -> list[Term]:
         table = customer_table(customers)
-        return [
-            t for role in self.scaled for t in find_terms(table, role, several(getattr(self, f"{role}_covariates")))
-        ]
+        terms = []
+        for role in self.scaled:
+            columns = several(getattr(self, f"{role}_covariates"))
+            if not trusted(self.trust, ["values"]):
+                refuse_stray_values(table, columns, "customer", "take its log or give the model trust='values'")
+            terms += find_terms(table, role, columns)
+        return with_references(terms, table, np.broadcast_to(table.get(COUNT, 1), len(table)))
 
     def default_priors(self, rows: Rows) -> dict[str, Prior]:
         """Return weak priors, with those on times placed by the customers' mean age."""

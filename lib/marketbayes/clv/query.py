@@ -17,7 +17,7 @@ _DUST = 1e-11
 
 def merge(orders: Any) -> Any:
     """Merge each customer's orders of the same `time` into one purchase, for a log with no refunds."""
-    return reduced(orders, _MOMENT, sum=["amount"])
+    return reduced(orders, _MOMENT, count="lines", sum=["amount"])
 
 
 def net(orders: Any) -> Any:
@@ -36,7 +36,7 @@ def net(orders: Any) -> Any:
         free=(amount == 0).cast(nw.Int8), bought=(amount >= 0).cast(nw.Int8), size=amount.abs()
     )
     return (
-        reduced(marked, _MOMENT, sum=["amount", "size"], max=["free", "bought"])
+        reduced(marked, _MOMENT, count="lines", sum=["amount", "size"], max=["free", "bought"])
         .with_columns(balance=along(amount.cum_sum()), turnover=along(nw.col("size").cum_sum()))
         .with_columns(lowest=along(nw.col("balance").cum_min()))
         .with_columns(height=nw.col("balance") - nw.col("lowest").clip(upper_bound=0))
@@ -48,6 +48,7 @@ def net(orders: Any) -> Any:
             "held",
             "time",
             "bought",
+            "lines",
             kept=(nw.col("left") > dust) | (nw.col("free") == 1),
             amount=nw.when(nw.col("left") > dust).then(nw.col("left")).otherwise(0.0),
             excess=nw.when(nw.col("excess") > dust).then(nw.col("excess")).otherwise(0.0),
@@ -72,8 +73,10 @@ def per_customer(merged: Any, holdout: bool) -> Any:
     dated = least_by_customer(
         merged.with_columns(first=nw.when(nw.col("kept")).then(time) if netted else time), "first"
     )
-    rows = dated.select("customer", "first", last=nw.when(seen).then(time) if netted or holdout else time, **sums)
-    return reduced(rows, ["customer"], max=["first", "last"], sum=list(sums))
+    sums |= {"lines": nw.col("lines"), "paid": amount}
+    last = nw.when(seen).then(time) if netted or holdout else time
+    rows = dated.select("customer", "first", last=last, largest=amount, **sums)
+    return reduced(rows, ["customer"], count="days", max=["first", "last", "largest"], sum=list(sums))
 
 
 def summary(totals: Any, close: int, unit: float, money: bool, holdout: bool) -> Any:
@@ -95,14 +98,24 @@ def summary(totals: Any, close: int, unit: float, money: bool, holdout: bool) ->
     return totals.filter(~nw.col("last").is_null()).select("customer", "first", **columns)
 
 
-def counts(totals: Any, placeholder: Any) -> dict[str, float]:
-    """Add up what the notes report. Find the most purchases by an id that is a `placeholder`, and by any other."""
+def counts(totals: Any) -> dict[str, float]:
+    """Add up what the notes report, and what single customers are compared with."""
     flags = {"emptied": nw.col("first").is_null(), "unknown": nw.col("last").is_null()}
-    odd = placeholder.cast(nw.Int64)
-    most = {"placeholder": nw.col("x") * odd, "busiest": nw.col("x") * (1 - odd)}
-    marked = totals.with_columns(**{name: flag.cast(nw.Int64) for name, flag in flags.items()}, **most)
-    present = [name for name in ("x", "holdout_x", "bought", "excess", "excessive") if name in totals.collect_schema()]
-    sums = marked.select(nw.col(*present, *flags).cast(nw.Float64).sum(), nw.col(*most).max(), customers=nw.len())
-    found = {name: float(value or 0) for name, value in sums.lazy().collect().rows(named=True)[0].items()}
+    marked = totals.with_columns(**{name: flag.cast(nw.Int64) for name, flag in flags.items()})
+    summed = ("x", "lines", "paid", "holdout_x", "bought", "excess", "excessive")
+    present = [name for name in summed if name in totals.collect_schema()]
+    found = one_row(
+        marked.select(nw.col(*present, *flags).cast(nw.Float64).sum(), nw.col("largest").max(), customers=nw.len())
+    )
     purchases = found["customers"] - found["unknown"] + found["x"] + found.get("holdout_x", 0)
     return {"purchases": purchases, "bought": purchases, "excess": 0, "excessive": 0} | found
+
+
+def one_row(totals: Any) -> dict[str, float]:
+    """Bring a table of one row of numbers to Python."""
+    return {name: float(value or 0) for name, value in totals.lazy().collect().rows(named=True)[0].items()}
+
+
+def count_rows(frame: Any) -> int:
+    """Count a table's rows."""
+    return int(one_row(frame.select(rows=nw.len()))["rows"])

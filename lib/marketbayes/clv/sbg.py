@@ -13,57 +13,12 @@ from marketbayes.clv.model import Model, Params, with_differences
 from marketbayes.clv.quadrature import periods_stayed
 from marketbayes.clv.rows import Rows
 from marketbayes.clv.scoring import Options, summary
+from marketbayes.clv.subscribers import Subscribers
 from marketbayes.covariates import Term
-from marketbayes.dates import DAYS
-from marketbayes.display import Shown
 from marketbayes.errors import DataError
 from marketbayes.posterior import describe
 from marketbayes.storage import storable
-from marketbayes.tables import Array, listed, numbers, one_of, refuse, require, within
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Subscribers(Shown):
-    """How many of each cohort are left after each renewal date.
-
-    Parameters
-    ----------
-    table : pandas.DataFrame or list
-        A row per cohort, and columns 0, 1, 2, ...: the starting size, then those left after each
-        renewal date. Dates still to come are blank. A list is one cohort.
-    unit : {"year", "month", "week", "day", "period"}
-        The time between renewals.
-    """
-
-    table: Any
-    unit: str
-
-    def __post_init__(self) -> None:
-        one_of("unit", self.unit, [*DAYS, "period"])
-        table = self.table if isinstance(self.table, pd.DataFrame) else pd.DataFrame([list(self.table)], ["cohort"])
-        require(table, [], "table of subscribers")
-        ages = pd.to_numeric(pd.Series(table.columns, dtype=object), errors="coerce")
-        if sorted(ages) != list(range(len(ages))):
-            raise DataError(f"The columns must be the renewals 0, 1, 2, ... in full, not {listed(table.columns)}.")
-        if table.index.has_duplicates:
-            raise DataError(f"Cohort {listed(table.index[table.index.duplicated()])} has several rows. Add them up.")
-        table = table.set_axis(ages.astype(int), axis=1).sort_index(axis=1).sort_index()
-        before = np.full(len(table), np.inf)
-        for age, column in list(table.items()):
-            table[age] = left = numbers(column, blanks=age > 0, row="cohort")
-            refuse((left < 0) | (left % 1 > 0), column, "is not a count", "Give numbers of people.", "cohort")
-            rises = (left > before) | (np.isnan(before) & ~np.isnan(left))
-            refuse(rises, column, "follows a blank or a smaller count", "Count only those who never left.", "cohort")
-            before = left
-        object.__setattr__(self, "table", table)
-
-    @property
-    def active(self) -> pd.DataFrame:
-        """Each cohort's count of `renewals` dates so far, and its subscribers still `active`."""
-        return pd.DataFrame({"renewals": self.table.count(axis=1) - 1, "active": self.table.min(axis=1).astype(int)})
-
-    def _show(self) -> tuple[list[str], pd.DataFrame | None]:
-        return [f"{self.table[0].sum():,.0f} subscribers, renewing each {self.unit}"], self.table
+from marketbayes.tables import Array, within
 
 
 @storable

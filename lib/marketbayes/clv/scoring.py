@@ -1,17 +1,18 @@
 """From draws for each customer to a table with intervals, in chunks of bounded memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from marketbayes.clv.rows import Rows
+from marketbayes.clv.rows import Rows, distinct
 from marketbayes.display import progress
 from marketbayes.errors import DataError
+from marketbayes.labels import labels, rows_for
 from marketbayes.posterior import interval
-from marketbayes.tables import Array, labels, positions, refuse, require, within
+from marketbayes.tables import Array, refuse, require, within
 
 _CHUNK = 500_000
 """Customers times draws in one chunk."""
@@ -100,14 +101,22 @@ def _groups(table: pd.DataFrame, options: Options) -> tuple[Array, pd.Index]:
         return np.zeros(len(table), dtype=int), pd.Index(["total"])
     if options.total:
         raise DataError("Pass `by` or `total`, not both.")
+    keys = [_group_codes(table, key) for key in (by if isinstance(by, list | tuple) else [by])]
+    if len(keys) == 1:
+        return keys[0]
+    if not keys:
+        raise DataError("`by` names no column. For one total, pass `total=True`.")
+    where, codes = distinct(*(codes for codes, _ in keys))
+    return codes, pd.MultiIndex.from_arrays([groups[key_codes[where]] for key_codes, groups in keys])
+
+
+def _group_codes(table: pd.DataFrame, by: str | pd.Series) -> tuple[Array, pd.Index]:
     if isinstance(by, pd.Series):
-        found = positions(table.index, by.index)
-        by = by[found >= 0].set_axis(table.index[found[found >= 0]])
-        refuse(by.index.duplicated(), by, "has several groups", "Give each customer one.", "customer")
-        column = by.reindex(table.index)
+        column = rows_for(table.index, by.to_frame("group"), "Series of groups", "customer")["group"].rename(by.name)
+    elif isinstance(by, Hashable):
+        column = require(table, [by], "customer table")[by]
     else:
-        table = require(table, [by], "customer table")
-        column = table[by]
-    codes, groups = labels(column)
+        raise DataError(f"`by` takes names of columns, or Series indexed by customer id, not a {type(by).__name__}.")
+    codes, groups = labels(column, any_case=True)
     refuse(codes < 0, column, "is blank", "Give every customer a group.", "customer")
     return codes, groups.rename(column.name)

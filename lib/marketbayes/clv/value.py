@@ -25,7 +25,7 @@ def lifetime_value(
     margin: float = 1.0,
     months: float | None = None,
     actual: bool = False,
-    by: str | pd.Series | None = None,
+    by: str | pd.Series | list[str | pd.Series] | None = None,
     total: bool = False,
     level: float = 0.9,
     draws: int = 1000,

@@ -167,6 +167,8 @@ def recency_frequency(
 def heterogeneity(fit: PopulationFit, trait: str, level: float = 0.9) -> pd.DataFrame:
     """Tabulate the share of new customers whose `"lambda"`, or `"mu"` or `"p"`, lies below each value.
 
+    With covariates, these are customers like the reference customer, whom the fit's summary describes.
+
     Returns
     -------
     pandas.DataFrame

@@ -42,7 +42,7 @@ def source(table: pd.DataFrame) -> Source:
 
 
 def _credited(table: pd.DataFrame, credit: str, simulated: bool = False) -> pd.DataFrame:
-    table.attrs = {"credit": credit, "simulated": simulated}
+    table.attrs |= {"credit": credit, "simulated": simulated}
     return table
 
 

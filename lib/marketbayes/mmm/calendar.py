@@ -1,5 +1,6 @@
 """Regular dates: days, weeks or months with none missing."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,15 @@ from marketbayes.tables import Array, among, listed, require
 
 def is_dated(table: pd.DataFrame, date: str) -> bool:
     """Say whether a table has dates, in a column or as its index."""
-    return among([*table.columns, table.index.name], date) or table.index.dtype.kind == "M"
+    return among([*table.columns, *table.index.names], date) or table.index.dtype.kind == "M"
 
 
 def by_date(table: pd.DataFrame, date: str, date_format: str | None = None) -> pd.DataFrame:
     """Index a table by its date column, or by its dates if that is its index already, in order."""
-    if isinstance(table, pd.DataFrame) and is_dated(table, date) and not among(table.columns, date):
-        table = table.rename_axis(date).reset_index()
+    if isinstance(table, pd.DataFrame) and table.index.dtype.kind == "M" and not among(table.columns, date):
+        table = table.rename_axis(date)
     table = require(table, [date])
-    index = pd.DatetimeIndex(dates(table[date], date_format)).normalize().as_unit("us").rename(date)
+    index = pd.DatetimeIndex(dates(table[date], date_format).to_numpy()).normalize().as_unit("us").rename(date)
     if index.has_duplicates:
         twice = listed(index[index.duplicated()].unique())
         raise DataError(f"Column {date!r} has several rows for {twice}. Give one row a period, for one market.")
@@ -62,8 +63,18 @@ def check_regular(index: pd.DatetimeIndex, unit: str) -> None:
         )
 
 
-def period_of(index: pd.DatetimeIndex, unit: str, when: pd.DatetimeIndex) -> Array:
-    """Return the number of the period that holds each date. A week starts on its date."""
+def period_of(index: pd.DatetimeIndex, unit: str, when: pd.DatetimeIndex, week_dates: str | None = None) -> Array:
+    """Return the number of the period that holds each date. A week starts on its date, unless that is its "end"."""
     if unit == "month":
         return np.asarray(12 * (when.year - index[0].year) + when.month - index[0].month)
-    return np.asarray((when - index[0]).days // (7 if unit == "week" else 1))
+    days = np.asarray((when - index[0]).days)
+    return days if unit == "day" else (days + 6 * (week_dates == "end")) // 7
+
+
+def week_dates_of(index: pd.DatetimeIndex) -> str | None:
+    """Say whether weeks are dated by their "start" or "end", if the column's name or a Monday makes that plain."""
+    words = re.findall(r"[a-z/]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(index.name)).lower())
+    if {"end", "ending", "ended", "ends", "weekend", "weekending", "we", "w/e"}.intersection(words):
+        return "end"
+    starts = {"start", "starting", "strt", "weekstart", "begin", "beginning", "commencing", "wc", "w/c"}
+    return "start" if starts.intersection(words) or index[0].day_name() == "Monday" else None

@@ -12,9 +12,9 @@ import pandas as pd
 from marketbayes.dates import dates
 from marketbayes.display import Shown
 from marketbayes.errors import DataError
-from marketbayes.mmm import calendar
+from marketbayes.mmm import calendar, oddities
 from marketbayes.storage import storable
-from marketbayes.tables import Array, listed, numbers, refuse, require, several
+from marketbayes.tables import Array, listed, numbers, one_of, reading_notes, refuse, require, several, trusted
 
 MAX_CHANNELS = 50
 MAX_PERIODS = 10_000
@@ -41,11 +41,18 @@ class MediaData(Shown):
         For some channels, the column of impressions (or the like) that drives sales in place of spend.
     holidays : dict, optional
         Each holiday's dates, future ones too. The period that holds a date gets that holiday's effect.
+    week_dates : {"start", "end"}, optional
+        Whether a week's date is its first day or its last. By default a column name such as "week ending"
+        decides, and otherwise a Monday is a start. If that leaves it open, `holidays` need it.
     earlier_spend : pandas.DataFrame or "zero", optional
         The date and channel columns for the periods just before the table, or "zero" if nothing was spent.
         Without it, the first `lags - 1` periods only feed the carryover.
     date_format : str, optional
         A `strftime` pattern, for dates that could be read two ways.
+    trust : {"ends", "values"} or list of them
+        Take the table as it stands. Otherwise a first or last period whose sales fall far short is taken to be
+        incomplete, and a lone period with almost none to be an outage: their sales count as unknown. A value far
+        beyond all the others in its column is refused.
     """
 
     table: pd.DataFrame
@@ -56,9 +63,13 @@ class MediaData(Shown):
     controls: Sequence[str] = ()
     exposure: Mapping[str, str] = field(default_factory=dict)
     holidays: Mapping[str, Any] = field(default_factory=dict)
+    week_dates: str | None = None
     earlier_spend: Any = None
     date_format: InitVar[str | None] = None
+    trust: str | Sequence[str] = ()
     unit: str = field(init=False)
+    incomplete: tuple[pd.Timestamp, ...] = field(init=False, default=())
+    left_out: tuple[str, ...] = field(init=False, default=())
 
     def __post_init__(self, date_format: str | None) -> None:
         def keep(**values: Any) -> None:
@@ -73,7 +84,9 @@ class MediaData(Shown):
             raise DataError(f"`exposure` names {listed(unknown)}, but the channels are {listed(self.channels, 20)}.")
         if not isinstance(self.holidays, Mapping):
             raise DataError("`holidays` maps each name to its dates. Put 0/1 holiday columns in `controls`.")
+        one_of("week_dates", self.week_dates, [None, "start", "end"])
         table = calendar.by_date(self.table, self.date, date_format)
+        keep(trust=trusted(self.trust, ["ends", "values"]), left_out=reading_notes(self.table))
         if len(table) > MAX_PERIODS:
             raise DataError(f"The table has {len(table):,} periods, past the limit of {MAX_PERIODS:,}. Use weeks.")
         table = require(table, [self.sales, *self.channels, *self.exposure.values(), *self.controls])
@@ -86,6 +99,8 @@ class MediaData(Shown):
             for name, when in self.holidays.items()
         }
         keep(table=checked, holidays=days, earlier_spend=self._earlier(checked.index, date_format))
+        if self.unit == "week" and self.week_dates is None:
+            keep(week_dates=self._plain_week_dates())
         for column in [*self.channels, *self.exposure.values()]:
             if not checked[column].any():
                 raise DataError(
@@ -96,6 +111,40 @@ class MediaData(Shown):
                 raise DataError(
                     f"{name!r} is the same in every {self.unit}, so it has no effect to learn. Leave it out."
                 )
+        self._screen()
+
+    def _plain_week_dates(self) -> str:
+        index = self.table.index
+        found = calendar.week_dates_of(index)
+        between_dates = [name for name, when in self.holidays.items() if (when.day_name() != index[0].day_name()).any()]
+        if found is None and between_dates:
+            raise DataError(
+                f"The weeks in column {self.date!r} are dated on {index[0].day_name()}s, which could be their first "
+                f"days or their last, and that decides which week holds {listed(between_dates)}. "
+                "Pass week_dates='start' or week_dates='end'."
+            )
+        return found or "start"
+
+    def _screen(self) -> None:
+        """Refuse slips, and take the sales of incomplete periods and of outages to be unknown."""
+        sales, regressors = self.table[self.sales].to_numpy(copy=True), self.regressors(self.table).to_numpy(float)
+        if "values" not in self.trust:
+            oddities.refuse_slips(self.table, self.sales, self.channels, regressors, self.unit)
+
+        def leave_out(periods: Array, why: str, check: str) -> None:
+            if periods.any():
+                sales[periods] = np.nan
+                when = listed(self.table.index[periods])
+                note = f"{self.unit.capitalize()}s {why}, whose sales are left out: {periods.sum():,} ({when})."
+                self.__dict__["left_out"] = (*self.left_out, f"{note} trust={check!r} keeps them.")
+
+        if "ends" not in self.trust:
+            ends = oddities.incomplete_ends(sales, self.spend, regressors, self.unit)
+            self.__dict__["incomplete"] = tuple(self.table.index[ends])
+            leave_out(ends, "at an end that seem incomplete", "ends")
+        if "values" not in self.trust:
+            leave_out(oddities.outages(sales, regressors), "with a fraction of any other's sales", "values")
+        self.table[self.sales] = sales
 
     def _earlier(self, index: pd.DatetimeIndex, date_format: str | None) -> Any:
         given = self.earlier_spend
@@ -159,7 +208,7 @@ class MediaData(Shown):
 
     def positions(self, when: Any) -> Array:
         """Return the position of the period that holds each date."""
-        return calendar.period_of(self.table.index, self.unit, pd.DatetimeIndex(when))
+        return calendar.period_of(self.table.index, self.unit, pd.DatetimeIndex(when), self.week_dates)
 
     def regressors(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return the controls of a table by date, with a 0/1 column for each holiday."""
@@ -218,7 +267,8 @@ class MediaData(Shown):
     def notes(self) -> list[str]:
         """What `checks` found, and what is unknown, in words."""
         checks = self.checks()
-        notes = [f"{listed(group)} move together: trust only their joint ROAS." for group in self.collinear]
+        notes = list(self.left_out)
+        notes += [f"{listed(group)} move together: trust only their joint ROAS." for group in self.collinear]
         if len(flat := checks.index[checks["variation"] < 0.1]):
             notes.append(f"Hardly varies, so its ROAS will come from the prior: {listed(flat)}.")
         if len(

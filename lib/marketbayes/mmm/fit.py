@@ -49,9 +49,14 @@ class MediaFit(Fit):
     kind: str = "posterior"
 
     @property
+    def lags(self) -> int:
+        """How many periods an effect lasts."""
+        return self.model.lags_for(self.media)
+
+    @property
     def dates(self) -> pd.DatetimeIndex:
         """The modeled periods."""
-        return self.media.table.index[self.media.first_modeled(self.model.lags) :]
+        return self.media.table.index[self.media.first_modeled(self.lags) :]
 
     @property
     def _channels(self) -> pd.Index:
@@ -150,7 +155,7 @@ class MediaFit(Fit):
         """Return the share of a channel's adstock that falls at each lag."""
         one_of("channel", channel, self.media.channels)
         weights = Response(self).weights[self._channels.get_loc(channel)]
-        return describe(weights, pd.RangeIndex(self.model.lags, name="lag"), level)
+        return describe(weights, pd.RangeIndex(self.lags, name="lag"), level)
 
     def response_curve(self, channel: str, spend: Any = None, level: float = 0.9) -> pd.DataFrame:
         """Return the sales per period that a steady spend per period brings.
@@ -170,11 +175,12 @@ class MediaFit(Fit):
     @property
     def recent_spend(self) -> pd.Series:
         """Each channel's mean spend per period over the last year of the data."""
-        return pd.Series(self.media.spend[-round(DAYS["year"] / DAYS[self.media.unit]) :].mean(axis=0), self._channels)
+        whole = self.media.spend[~self.media.table.index.isin(self.media.incomplete)]
+        return pd.Series(whole[-round(DAYS["year"] / DAYS[self.media.unit]) :].mean(axis=0), self._channels)
 
     def lift(self, test: LiftTest, level: float = 0.9) -> pd.Series:
         """Return the lift that the model expects a test to measure."""
-        response, (m, read, arms) = Response(self), test.paths(self.media, self.model.lags)
+        response, (m, read, arms) = Response(self), test.paths(self.media, self.lags)
         tested, control, real = response.effect(m, arms)[:, read]
         change = tested - control
         if self.model.log_sales:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def project(fit: MediaFit, future: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, Array, Array, Array]:
     """Return the checked table, expected and simulated sales by period and draw, and what is extrapolated."""
-    media, response, lags = fit.media, Response(fit), fit.model.lags
+    media, response, lags = fit.media, Response(fit), fit.lags
     start, table = fit.future(future)
     given = [name for name in media.exposure.values() if among(table.columns, name)]
     table = media.read(table, [*media.channels, *given, *media.controls])

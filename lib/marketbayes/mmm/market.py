@@ -11,7 +11,9 @@ from marketbayes.mmm.model import MMM
 from marketbayes.mmm.priors import Priors
 from marketbayes.tables import within
 
-PAPER_MODEL = MMM(adstock="delayed", lags=13, trend=False, yearly_terms=0, ar=False, priors=Priors.paper())
+_LAGS = 13
+
+PAPER_MODEL = MMM(adstock="delayed", lags=_LAGS, trend=False, yearly_terms=0, ar=False, priors=Priors.paper())
 """The model that the paper's market follows, with the paper's priors."""
 
 _CHANNELS = pd.DataFrame(
@@ -38,7 +40,7 @@ def simulate_market(weeks: int = 104, seed: int | None = None) -> MediaFit:
         The true values, which answer every question that a fit does. Its `media` holds the simulated data.
     """
     within("weeks", weeks, 5, MAX_PERIODS, whole=True)
-    rng, before = np.random.default_rng(seed), PAPER_MODEL.lags - 1
+    rng, before = np.random.default_rng(seed), _LAGS - 1
     week = np.arange(weeks + before)
     raw = np.sin(2 * np.pi * week / 52)[:, None] + 1.6 * np.sqrt(3) * rng.uniform(-1, 1, (len(week), 3))
     table = pd.DataFrame((raw - raw.min(axis=0)) / np.ptp(raw, axis=0), columns=_CHANNELS.index)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from marketbayes.storage import storable
 from marketbayes.tables import Array, listed, one_of, within
 
 MAX_LAGS = 120
+_DEFAULT_LAGS = {"day": 56, "week": 8, "month": 3}
 
 
 @storable
@@ -31,8 +32,9 @@ class MMM:
     ----------
     adstock : {"geometric", "delayed"}
         Whether a period's effect is strongest at once, or peaks later.
-    lags : int
-        How long an effect lasts: 8 means lags 0 to 7.
+    lags : int, optional
+        How many periods an effect lasts: 8 means lags 0 to 7. By default it lasts about eight weeks, which is 56
+        days or 3 months, but no more than a quarter of a daily table with no `earlier_spend`.
     shape : {"hill", "reach"}
         The reach curve is Hill with its slope fixed at 1.
     log_sales : bool
@@ -51,7 +53,7 @@ class MMM:
     """
 
     adstock: str = "geometric"
-    lags: int = 8
+    lags: int | None = None
     shape: str = "hill"
     log_sales: bool = False
     trend: bool = True
@@ -63,12 +65,21 @@ class MMM:
     def __post_init__(self) -> None:
         one_of("adstock", self.adstock, ["geometric", "delayed"])
         one_of("shape", self.shape, ["hill", "reach"])
-        within("lags", self.lags, 1 + (self.adstock == "delayed"), MAX_LAGS, whole=True)
+        if self.lags is not None:
+            within("lags", self.lags, 1 + (self.adstock == "delayed"), MAX_LAGS, whole=True)
         within("yearly_terms", self.yearly_terms, 0, 26, whole=True)
         if not isinstance(self.priors, Priors):
             raise DataError("`priors` must be an `mmm.Priors`, such as `mmm.Priors(roi=mmm.roi_between(1, 4))`.")
         tests = [self.lift_tests] if isinstance(self.lift_tests, LiftTest) else self.lift_tests
         object.__setattr__(self, "lift_tests", tuple(tests))
+
+    def lags_for(self, media: MediaData) -> int:
+        """Return how many of a table's periods an effect lasts."""
+        if self.lags is not None:
+            return self.lags
+        if media.unit == "day" and media.earlier_spend is None:
+            return int(np.clip(len(media) // 4, 8, _DEFAULT_LAGS["day"]))
+        return _DEFAULT_LAGS[media.unit]
 
     def fit(self, media: MediaData, *, seed: int | None = None) -> MediaFit:
         """Draw from the posterior with Stan, running longer until the draws converge.
@@ -129,7 +140,7 @@ class MMM:
         axes = {name: ("term",) if name == "gamma" else ("channel",) * (found[name].ndim - 2) for name in found}
         terms = np.array(baseline_terms(self, media, media.table.iloc[:1]).columns, dtype=object)
         posterior = dataset({name: (found[name], *axes[name]) for name in found}, channel=media.channels, term=terms)
-        return MediaFit(posterior, self, media, kind)
+        return MediaFit(posterior, replace(self, lags=self.lags_for(media)), media, kind)
 
 
 def _checked(media: MediaData) -> MediaData:

@@ -34,7 +34,8 @@ class Priors:
     beta
         In place of `roi`: a channel's effect at saturation, in sales (or log sales) per period.
     alpha
-        The retention rate. By default Beta(1.5, 2.5); for delayed adstock, Beta(3, 3). The delay is uniform.
+        The retention rate. By default Beta(1.5, 2.5); for delayed adstock, Beta(3, 3). For daily data they
+        are Beta(1.5, 1) and Beta(25, 1), which leave room for effects that last weeks. The delay is uniform.
     K
         The half-saturation point, as a share of the channel's highest period. By default lognormal around
         its mean active period, with sigma 0.7.
@@ -98,6 +99,13 @@ class Priors:
         if unknown := [label for label in value if label not in labels]:
             raise DataError(f"The prior of `{name}` names {listed(unknown)}. Use {listed(labels, 20)}.")
         return dict(value)
+
+
+def default_retention(adstock: str, unit: str) -> Prior:
+    """Return the default prior on `alpha`. An effect that lasts for weeks keeps over 0.9 of itself each day."""
+    if unit == "day":
+        return priors.beta(25, 1) if adstock == "delayed" else priors.beta(1.5, 1)
+    return priors.beta(3, 3) if adstock == "delayed" else priors.beta(1.5, 2.5)
 
 
 def roi_between(low: float, high: float) -> Prior:

@@ -12,6 +12,7 @@ from marketbayes import priors
 from marketbayes.dates import DAY
 from marketbayes.errors import DataError
 from marketbayes.mmm.data import MediaData
+from marketbayes.mmm.priors import default_retention
 from marketbayes.mmm.transforms import adstock_weights, hill, lag_matrix
 from marketbayes.priors import Prior
 from marketbayes.tables import Array, listed, refuse
@@ -45,7 +46,8 @@ class Problem:
     """What sampling needs, whether from the posterior or from the prior."""
 
     def __init__(self, model: MMM, media: MediaData) -> None:
-        self.model, self.media, self.first = model, media, media.first_modeled(model.lags)
+        self.model, self.media, self.lags = model, media, model.lags_for(media)
+        self.first = media.first_modeled(self.lags)
         sales = media.table[media.sales]
         self.known = np.flatnonzero(sales.notna() & (np.arange(len(media)) >= self.first))
         if len(self.known) < 5 or sales.iloc[self.known].nunique() == 1:
@@ -61,7 +63,7 @@ class Problem:
         self.y = np.log(seen.to_numpy()) if model.log_sales else seen.to_numpy()
         self.sales = sales.fillna(seen.mean()).to_numpy()
         self.spend = media.spend[self.first :].sum(axis=0)
-        self.peak = media.driven(1 - model.lags, len(media)).max(axis=0)
+        self.peak = media.driven(1 - self.lags, len(media)).max(axis=0)
         idle = (self.spend == 0) | ~media.driven(self.first, len(media)).any(axis=0)
         if idle.any():
             raise DataError(
@@ -81,7 +83,7 @@ class Problem:
         roi, beta = given.given("roi", channels), given.given("beta", channels)
         if both := [name for name in roi if name in beta]:
             raise DataError(f"{listed(both)} has a prior on both `roi` and `beta`. Give one.")
-        retention = priors.beta(3, 3) if self.model.adstock == "delayed" else priors.beta(1.5, 2.5)
+        retention = default_retention(self.model.adstock, self.media.unit)
         found = {
             "alpha": dict.fromkeys(channels, retention) | given.given("alpha", channels),
             "K": {c: priors.lognormal(k, 0.7) for c, k in zip(channels, typical, strict=True)}
@@ -127,7 +129,7 @@ class Problem:
         ROI is that of all the modeled periods' spend: the response through the last carryover, less the
         response that earlier spend alone would have given. Under log sales, periods count by their sales.
         """
-        lags, media = self.model.lags, self.media
+        lags, media = self.lags, self.media
         x = (media.driven(self.first + 1 - lags, len(media) + lags - 1) / self.peak).T
         without = np.pad(x[:, : lags - 1], ((0, 0), (0, lags - 1)))
         lagged = [lag_matrix(path, lags)[:, lags - 1 :] for path in (x, without) if path.size]
@@ -145,12 +147,12 @@ class Problem:
         if model.shape == "reach":
             del drawn["S"]
         if model.adstock == "delayed":
-            drawn["theta"] = rng.uniform(0, model.lags - 1, size.shape)
+            drawn["theta"] = rng.uniform(0, self.lags - 1, size.shape)
         if model.ar:
             wide = rng.normal(0, 0.5, 2 * n + 20)
             drawn["rho"] = wide[np.abs(wide) < 1][:n, None]
         lag_weights, slope = (
-            adstock_weights(model.lags, drawn["alpha"], drawn.get("theta")),
+            adstock_weights(self.lags, drawn["alpha"], drawn.get("theta")),
             drawn.get("S", size * 0 + 1),
         )
         per_beta = np.column_stack(

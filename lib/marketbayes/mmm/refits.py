@@ -61,12 +61,13 @@ def backtest(
     The forecasts are given the real spend and controls. Lift tests read after a cut-off are left out.
     """
     within("horizon", horizon, 1, len(media) // 2, whole=True)
-    within("folds", folds, 1, (len(media) - model.lags - 5) // horizon, whole=True)
+    lags = model.lags_for(media)
+    within("folds", folds, 1, (len(media) - lags - 5) // horizon, whole=True)
     sales, rng, parts = media.table[media.sales], np.random.default_rng(seed), {}
     year = {"day": 364, "week": 52, "month": 12}[media.unit]
     for start in progress("Backtest", range(len(media) - folds * horizon, len(media), horizon)):
         seen = sales.where(np.arange(len(sales)) < start)
-        tests = [test for test in model.lift_tests if test.paths(media, model.lags)[1][-1] < start]
+        tests = [test for test in model.lift_tests if test.paths(media, lags)[1][-1] < start]
         fit = replace(model, lift_tests=tests).fit(media.with_sales(seen.to_numpy()), seed=int(rng.integers(2**31)))
         part = fit.predict(media.table.iloc[start : start + horizon], level)
         part.insert(0, "observed", sales)
@@ -148,7 +149,8 @@ def recovery(
     """
     within("runs", runs, 1, whole=True)
     model, rng, found = model or truth.model, np.random.default_rng(seed), {}
-    if model.lags != truth.model.lags and truth.media.first_modeled(max(model.lags, truth.model.lags)):
+    lags = model.lags_for(truth.media)
+    if lags != truth.lags and truth.media.first_modeled(max(lags, truth.lags)):
         raise DataError("With other `lags` the two models cover different periods. Pass `earlier_spend`.")
     unknown = truth.media.table[truth.media.sales].isna().to_numpy()
     for run in progress("Recovery", range(runs)):

@@ -21,7 +21,7 @@ class Response:
     """Some of a fit's draws. Results have periods on the second-to-last axis and draws on the last."""
 
     def __init__(self, fit: MediaFit, draws: int | None = None) -> None:
-        self.model, self.media, self.lags = fit.model, fit.media, fit.model.lags
+        self.model, self.media, self.lags = fit.model, fit.media, fit.lags
         drawn = {str(name): fit.draws(str(name), draws).T for name in fit.posterior.data_vars}
         self.K, self.beta, self.tau, self.gamma, self.sigma = (drawn[k] for k in ("K", "beta", "tau", "gamma", "sigma"))
         self.S, self.rho = drawn.get("S", np.ones_like(self.K)), drawn.get("rho", np.zeros_like(self.tau))

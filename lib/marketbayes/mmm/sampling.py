@@ -32,7 +32,7 @@ def runs(problem: Problem, prior: Draws, rng: np.random.Generator) -> Iterator[t
     """
     scale = np.median(prior["roi"], axis=0)
     prior = prior | {"roi_free": np.log(np.expm1(np.clip(prior["roi"] / scale, 0.2, 2)))}
-    for name, top in ("alpha", 1), ("theta", problem.model.lags - 1):
+    for name, top in ("alpha", 1), ("theta", problem.lags - 1):
         if name in prior:
             prior[f"{name}_free"] = scipy.special.ndtri(prior[name] / top).clip(-3, 3)
     data, names = stan_data(problem, scale), [name for name in _PARAMETERS if name in prior]
@@ -81,8 +81,9 @@ def _laplace(problem: Problem, data: dict[str, Any], start: Draws, rng: np.rando
     """Return a metric from the Laplace approximation. With no clean mode there is none, and Stan learns its own."""
     program, seed = stan.model("media_mix"), stan.new_seed(rng)
     with suppress(RuntimeError):
-        mode = program.optimize(data, inits=start, jacobian=True, seed=seed, require_converged=False)
-        found = program.laplace_sample(data, mode, draws=20 * sum(map(np.size, start.values())), seed=seed)
+        mode = stan.run(program.optimize, data, inits=start, jacobian=True, seed=seed, require_converged=False)
+        draws = 20 * sum(map(np.size, start.values()))
+        found = stan.run(program.laplace_sample, data, mode, draws=draws, seed=seed)
         return _covariance(problem, {name: found.stan_variable(name) for name in start})
     return None
 

@@ -17,7 +17,7 @@ def stan_data(problem: Problem, roi_scale: Array) -> dict[str, Any]:
     order = np.append(known, np.setdiff1d(np.arange(weight.shape[1]), known))
     lagged, live = _live(lagged[:, order])
     return (
-        {"M": len(lagged), "L": model.lags, "R": len(order), "lagged": lagged, "live": live}
+        {"M": len(lagged), "L": problem.lags, "R": len(order), "lagged": lagged, "live": live}
         | {"delayed": model.adstock == "delayed", "s_curve": model.shape == "hill", "log_sales": model.log_sales}
         | {"roi_weight": weight[:, order], "roi_scale": roi_scale, "prior_on_roi": problem.on_roi.astype(int)}
         | {f"{name}_prior": [_coded(prior) for prior in each] for name, each in problem.channel_priors.items()}
@@ -50,7 +50,7 @@ def _baseline(problem: Problem) -> dict[str, Any]:
 
 
 def _lift_tests(problem: Problem) -> dict[str, Any]:
-    tests, lags = problem.model.lift_tests, problem.model.lags
+    tests, lags = problem.model.lift_tests, problem.lags
     paths = [test.paths(problem.media, lags) for test in tests]
     longest = max((len(read) for _, read, _ in paths), default=0)
     rows, reading = np.zeros((len(tests), 3, longest, lags)), np.zeros((len(tests), longest))
