@@ -36,6 +36,7 @@ parts:
       - file: chapters/own-media
       - file: chapters/own-survey
       - file: docs/files
+      - file: docs/stray-rows
       - file: docs/scale
       - file: docs/from-lifetimes
   - caption: Look it up

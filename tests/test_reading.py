@@ -32,6 +32,7 @@ FORMS = {
     "012,René,2/1/24,($20.00)\n340,None,3/4/24,$0.99".encode(),
     "aligned with spaces": PLAIN.replace(",", "   ").replace("\n", " \n  ").encode(),
     "units": PLAIN.replace("\n007", "\n,,yyyy-mm-dd,EUR\n007").encode(),
+    "units of thousands": PLAIN.replace("\n007", "\n,,,$000\n007").encode(),
     "totals": (PLAIN + "Total,,,1215.49\n").encode(),
     "totals with no label": (PLAIN + ",,,1215.49\n").encode(),
     "totals on top": PLAIN.replace("\n007", "\n,,,1215.49\n007").encode(),
@@ -243,3 +244,15 @@ def test_a_large_file_takes_under_three_times_its_size(tmp_path):
     rows, growth = map(int, done.stdout.split())
     assert rows == size
     assert growth < 3 * large.stat().st_size
+
+
+def test_one_cell_never_settles_the_order_of_dates():
+    with pytest.raises(mb.DataError, match="ambiguous"):
+        days(*pd.date_range("2022-01-01", periods=36, freq="MS").strftime("%m/%d/%Y"), "13/01/2024")
+
+
+def test_stray_quote_marks_swallow_no_rows(read):
+    items = {10: '"Classic tee', 400: 'Pizza 12"'}
+    with pytest.raises(mb.DataError, match=r"line 12 .* 390 lines later"):
+        read("id,item,paid\n" + "".join(f"{k},{items.get(k, 'mug')},3\n" for k in range(500)))
+    assert len(read('id,address,paid\n1,"Flat 2, The Mill,\nHigh St\nYork",3\n2,Leeds,4\n')) == 2

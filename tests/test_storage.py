@@ -1,4 +1,4 @@
-"""Saved fits. Those in `saved/` were written by each format's own code, hold only simulated data, and must never be rewritten."""
+"""Saved fits. Those in `saved/` come from each format's own code and simulated data. Never rewrite them."""
 
 import datetime
 import io

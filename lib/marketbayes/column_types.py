@@ -182,6 +182,9 @@ def _converter(
         return _integers
     if column.marks and column.all_digits and column.longest > 15:  # Long ids would not survive as floats.
         return partial(_words, column)
+    lone_comma = comma_separated and not decimal and column.marks == {","} and not column.sure_mark
+    if lone_comma and not column.doubtful and any(other.doubtful or other.marks == {"."} for other in columns):
+        return partial(_words, column)  # Beside decimal points, "1,2" is a list.
     if column.marks:
         others = {other.sure_mark for other in columns if other is not column} - {None}
         return partial(_numbers, _decimal_mark(column, decimal, others, comma_separated))

@@ -174,6 +174,9 @@ def field_order(text: pd.Series) -> FieldOrder | None:
         return "DMY"
     possible = _without_far_fetched_years(readings)
     complete = possible.dropna(axis=1)
+    nearly_complete = possible.loc[:, possible.isna().mean() <= 0.03]
+    if len(complete.columns) and len(nearly_complete.columns) > 1:  # One stray cell does not settle a column.
+        complete = nearly_complete.dropna()
     if complete.columns.empty:
         return _best_partial_order(possible, text)
     differ = complete.nunique(axis=1) > 1

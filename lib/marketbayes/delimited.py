@@ -112,7 +112,19 @@ class DelimitedFile:
             for block in reader:
                 block = block.fillna("")
                 self._refuse_spare(block.iloc[:, width:])
+                self._refuse_swallowed_rows(block.iloc[:, :width])
                 yield block.iloc[:, :width]
+
+    def _refuse_swallowed_rows(self, block: pd.DataFrame) -> None:
+        """Refuse a cell that holds whole rows, as lies between two stray quote marks."""
+        for _, column in block.items():
+            for row, cell in column[column.str.contains("\n", regex=False)].items():
+                lines = cell.count("\n")
+                if lines > 1 and cell.count(self.separator) >= lines * max(block.shape[1] - 1, 2):
+                    raise DataError(
+                        f"A quote mark on about line {row + self._lines_above + 1} of {self.path.name} is not closed "
+                        f"until {lines:,} lines later, so those rows would be lost. Delete it, at {cell[:30]!r}."
+                    )
 
     def _refuse_spare(self, spare: pd.DataFrame) -> None:
         filled = [(column.str.strip(PADDING) != "").to_numpy(bool) for _, column in spare.items()]
@@ -143,7 +155,7 @@ def _separator(text: str) -> str:
     best = max(_SEPARATORS, key=agreeing)
     # Spaces also stand inside titles, names and times, so they separate only where nothing else does.
     words = Counter(len(line.split()) for line in lines)
-    regular = len(words) == 1 and min(words) > 1
+    regular = len(words) == 1 and min(words) > 1 and any(map(str.isdigit, lines[-1]))
     if regular and best not in lines[0]:
         return " "
     wide = max((count for width, count in words.items() if width > 2), default=0)

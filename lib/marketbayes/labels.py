@@ -9,8 +9,10 @@ import pandas as pd
 from marketbayes.errors import DataError
 from marketbayes.tables import Array, among, listed, require
 
-CASED_CODE = r"^[A-Za-z0-9_+/=-]*[a-z][0-9]*[A-Z][A-Za-z0-9_+/=-]*$"
-"""Matches a generated code, such as "0035g00000XyZab", in which letter case tells ids apart."""
+BLANKS = " \t\n\r\u00a0\u200b\ufeff"
+"""What may stand around a label, or between its words."""
+CASED_CODE = (r"[a-z][0-9]*[A-Z]", r"[0-9]", r"^[A-Za-z0-9_+/=-]+$")
+"""A generated code such as "0035g00000XyZab", in which letter case tells ids apart, matches all of these."""
 CASED_SHARE = 0.2
 """Ids are taken to be such codes if more than this share look like one."""
 NEEDLESS_DECIMAL = r"^(\d+)\.0$"
@@ -30,9 +32,9 @@ def labels(column: pd.Series, *, any_case: bool = False) -> tuple[Array, pd.Inde
     codes, found = pd.factorize(column)
     values = pd.Index(found if isinstance(found.dtype, pd.StringDtype) else np.asarray(found))
     if isinstance(values.dtype, pd.StringDtype):
-        values = (stripped := values.astype(str).str.strip()).where(stripped != "")
+        values = (stripped := values.astype(str).str.strip(BLANKS)).where(stripped != "")
     elif values.dtype.kind not in "biufM" and not isinstance(values, pd.IntervalIndex):
-        kept = [value.strip() or None if isinstance(value, str) else value for value in values.tolist()]
+        kept = [value.strip(BLANKS) or None if isinstance(value, str) else value for value in values.tolist()]
         if len({isinstance(value, str) for value in kept if value is not None}) > 1:
             kept = [value if value is None else str(value) for value in kept]
         values = pd.Index(kept)
@@ -44,20 +46,25 @@ def labels(column: pd.Series, *, any_case: bool = False) -> tuple[Array, pd.Inde
 
 
 def one_spelling(codes: Array, values: pd.Index) -> tuple[Array, pd.Index]:
-    """Merge sorted labels that differ only in letter case, under the last of their spellings."""
+    """Merge sorted labels that differ only in letter case, under their commonest spelling, or the last."""
     if values.inferred_type != "string":
         return codes, values
     keys = _folded(values)
     if np.all(keys[1:] > keys[:-1]):  # They are still in order, so none repeats.
         return codes, values
-    kept = ~keys.duplicated(keep="last")
+    by_use = np.argsort(np.bincount(codes + 1, minlength=len(keys) + 1)[1:], kind="stable")
+    kept = np.sort(by_use[~keys[by_use].duplicated(keep="last")])
     return np.append(keys[kept].get_indexer(keys), -1)[codes], values[kept]
 
 
 def _folded(text: pd.Index) -> pd.Index:
     """Return what is the same in every spelling of a label."""
     plain = text.str.replace(NEEDLESS_DECIMAL, r"\1", regex=True) if text.str.endswith(".0").any() else text
-    return plain if text.str.contains(CASED_CODE).mean() > CASED_SHARE else plain.str.lower()
+    plain = plain.str.replace(f"[{BLANKS}]+", " ", regex=True)
+    codes = text
+    for pattern in CASED_CODE:
+        codes = codes[codes.str.contains(pattern)]
+    return plain if len(codes) > CASED_SHARE * len(text) else plain.str.lower()
 
 
 def positions(known: pd.Index, wanted: Iterable[Any]) -> Array:

@@ -15,8 +15,10 @@ PREVIEW = 200
 _MARGIN = 10
 """The most rows of units, totals or notes that are looked for at each end."""
 
-TOTAL = r"(?i)^\W*(?:grand |sub-? ?)?(?:totals?|totale|totaal|totalt|sum|summe|summa|somme|gesamt\w*|overall)\b"
-_UNIT = rf"^(?:{CURRENCY}|%|[(\[].*[)\]]|in \w+)$"
+_TOTAL_WORDS = r"totals?|totale|totaal|totalt|sum|summe|summa|somme|gesamt\w*|overall|all"
+TOTAL = rf"(?i)^(?:\W*(?:grand |sub-? ?)?(?:{_TOTAL_WORDS})\b|合計|合计|总计|итого)"
+_UNIT = rf"^(?:(?:{CURRENCY}) ?(?:'?000s?|[kKmM])?|'?000s|%|[(\[]\D+[)\]]|in \w+)$"
+_UNITS = "Rows of units or labels under the header"
 _VALUES = ["number", "date"]
 
 
@@ -134,10 +136,13 @@ def _what_else(row: pd.Series, row_kinds: pd.Series, inner_kinds: pd.DataFrame, 
     first = row[row != ""].head(1)
     if first.str.contains(TOTAL).any() and not dated and (lacks_date or misplaced[first.index].any()):
         return "Rows of totals"
+    is_units = row[valued & (row != "")].str.match(_UNIT)
+    if at_top and len(is_units) and is_units.all():
+        return _UNITS
     if row_kinds.isin(_VALUES).any() and (row != "").sum() > 1:
         return None
-    if at_top and not row_kinds.isin(_VALUES).any() and (misplaced.sum() > 1 or row[misplaced].str.match(_UNIT).any()):
-        return "Rows of units or labels under the header"
+    if at_top and not row_kinds.isin(_VALUES).any() and (misplaced.sum() > 1 or lacks_date):
+        return _UNITS
     is_sentence = (row != "").sum() == 1 and len(row) > 1 and first.str.contains(" ").all()
     if not at_top and is_sentence and valued.any():
         return "Notes under the table"

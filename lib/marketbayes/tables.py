@@ -65,10 +65,16 @@ def spellings(present: Sequence[Hashable], columns: Sequence[Hashable], what: st
     return found
 
 
+def kind_of(value: Any) -> str:
+    """Name an argument's type for a message, with a remedy if it is another library's table."""
+    library, name = type(value).__module__.split(".")[0], type(value).__name__
+    return f"a {library} {name}: use its `to_pandas()`" if hasattr(value, "to_pandas") else f"a {name}"
+
+
 def require(table: pd.DataFrame, columns: Sequence[Hashable], what: str = "table") -> pd.DataFrame:
     """Check that a frame has rows and these columns. Return it with them spelled as they were asked for."""
     if not isinstance(table, pd.DataFrame):
-        raise DataError(f"The {what} must be a pandas DataFrame, not a {type(table).__name__}.")
+        raise DataError(f"The {what} must be a pandas DataFrame, not {kind_of(table)}.")
     table = _with_index_as_columns(table, columns)
     respelled = {old: new for old, new in spellings(list(table.columns), columns, what).items() if old != new}
     if not len(table):
@@ -103,7 +109,7 @@ def refusal(bad: Array, column: pd.Series, problem: str, remedy: str, row: str =
     rows = column[bad]
     values = "" if rows.isna().all() else f" (found {listed(rows.iloc[:3])})"
     where = f"{row}{'s' * (len(rows) > 1)} {listed(rows.index)}"
-    return DataError(f"Column {column.name!r} {problem} in {where}{values}. {remedy}")
+    return DataError(f"Column {_spelled(column.name)} {problem} in {where}{values}. {remedy}")
 
 
 def blank(column: pd.Series) -> Array:
@@ -123,7 +129,10 @@ def numbers(column: pd.Series, *, blanks: bool = False, row: str = "row") -> Arr
     refuse(~missing & (column.dtype.kind in "mM"), column, "holds dates or durations", "Give numbers.", row)
     plain = column if column.dtype.kind in "biuf" else pd.to_numeric(column.astype(object), errors="coerce")
     values = plain.to_numpy(dtype=float, na_value=np.nan)
-    refuse(~np.isfinite(values) & ~missing, column, "is not a finite number", "Give plain numbers.", row)
+    if (bad := ~np.isfinite(values) & ~missing).any():
+        # One word keeps a whole column such as "$1,200" as text, so that word is the one to name.
+        words = bad & ~column.astype(str).str.contains(r"\d").to_numpy(dtype=bool)
+        raise refusal(words if words.any() else bad, column, "is not a finite number", "Give plain numbers.", row)
     return values
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from marketbayes.errors import DataError
+from marketbayes.tables import kind_of
 from marketbayes.writing import replacing
 
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_000, 16_384
@@ -54,7 +55,7 @@ def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> An
 
 def _for_spreadsheet(name: str, table: pd.DataFrame | pd.Series) -> pd.DataFrame:
     if not isinstance(table, pd.DataFrame | pd.Series):
-        raise DataError(f"Table {name!r} must be a pandas DataFrame or Series, not a {type(table).__name__}.")
+        raise DataError(f"Table {name!r} must be a pandas DataFrame or Series, not {kind_of(table)}.")
     table = pd.DataFrame(table).copy(deep=False)
     if table.shape[1] + table.index.nlevels > _SHEET_COLUMNS:
         raise DataError(f"Table {name!r} has more than a sheet's {_SHEET_COLUMNS:,} columns. Transpose it.")

@@ -41,7 +41,7 @@ def test_a_segment_by_row_number_is_refused(by_region):
 def test_the_order_of_rows_the_index_and_the_spelling_change_nothing(example):
     rng, rows = np.random.default_rng(0), example("survey")
     shuffled = rows.sample(frac=1, random_state=rng)
-    shouted = shuffled["Brand"].mask(rng.random(len(rows)) < 0.01, shuffled["Brand"].str.upper() + " ")
+    shouted = shuffled["Brand"].mask(rng.random(len(rows)) < 0.01, shuffled["Brand"].str.lower() + " ")
     for other in [
         shuffled.set_index("Respondent", drop=False),
         shuffled.rename_axis("Task"),
@@ -81,3 +81,10 @@ def test_one_wild_price_is_refused(example):
         with pytest.raises(mb.DataError, match=f"'Price' is far out of line in row {row} .*trust='values'"):
             choice.Survey(wild, **ROLES)
     assert len(choice.Survey(wild, **ROLES, trust="values").ids) == 200
+
+
+@pytest.mark.parametrize(("name", "cell"), [("Price", 20), ("Price", 0), ("Brand", "Oours")])
+def test_a_value_that_the_design_does_not_have(example, name, cell):
+    rows = example("survey")
+    with pytest.raises(mb.DataError, match=f"'{name}' has a value that is hardly ever shown in row 5 "):
+        choice.Survey(rows.assign(**{name: rows[name].mask(rows.index == 5, cell)}), **ROLES)

@@ -127,7 +127,7 @@ def test_a_number_that_stands_for_guests_is_never_one_giant_customer(engine, gue
 
 def test_strays_and_spellings_are_treated_alike(engine):
     orders = datasets.cdnow().query("customer <= 600")
-    spelled = np.where(orders.index % 5, "ann", "Ann") + orders["customer"].astype(str) + "@x.example"
+    spelled = np.where(orders.index % 5, "Ann ", "\u200bann\u00a0") + orders["customer"].astype(str) + "@x.example"
     theirs, ours = (clv.summarize(log(orders.assign(customer=spelled)), **ROLES) for log in (engine, pd.DataFrame))
     assert len(ours) == 600
     assert_same(theirs.table, ours.table)

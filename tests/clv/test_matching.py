@@ -21,7 +21,7 @@ def ids_of(*ids, **options):
 
 
 def test_spellings_of_an_id_are_one_customer():
-    found = ids_of("Ann@x.example", "ann@x.example ", "BOB@x.example", "C7", "c7", "12", "12.0")
+    found = ids_of("Ann@x.example", "ann@x.example\u00a0", "BOB@x.example", "C7", "c7", "12", "12.0")
     assert found.table["x"].to_dict() == {"12.0": 1, "BOB@x.example": 0, "ann@x.example": 1, "c7": 1}
     assert "Ids merged with another spelling of the same id: 3." in found.notes
     traits = pd.DataFrame({"id": ["ANN@x.example", "bob@x.example", "C7", "12"], "age": [1, 2, 3, 4]})

@@ -93,9 +93,9 @@ def test_an_id_that_stands_for_a_crowd(orders, guest):
 
 
 def test_several_tills(orders):
-    till = np.random.default_rng(0).integers(20, size=len(orders))
-    with pytest.raises(mb.DataError, match=r"guests=\[900\d, 900\d, 900\d\]"):
-        clv.summarize(orders.assign(customer=orders["customer"].mask(till < 3, 9000 + till)), **ROLES)
+    till = np.random.default_rng(0).integers(80, size=len(orders))
+    with pytest.raises(mb.DataError, match=r"guests=\[(90\d\d, ){11}90\d\d\]"):
+        clv.summarize(orders.assign(customer=orders["customer"].mask(till < 12, 9000 + till)), **ROLES)
     with pytest.raises(mb.DataError, match="`guests` names 9000"):
         clv.summarize(orders, **ROLES, guests=[9000])
 
@@ -157,3 +157,23 @@ def test_the_order_of_rows_the_index_and_the_names_change_nothing(orders):
         for table in other, other.set_axis(rng.integers(9, size=len(other))), other.set_index(name):
             found = clv.summarize(table, customer=name, date="a", amount="b")
             pd.testing.assert_frame_equal(found.table.rename_axis("customer"), right.table)
+
+
+def test_orders_that_trickle_on_after_the_rest(orders):
+    renewals = pd.DataFrame({"customer": 5, "date": pd.date_range("2025-01-07", periods=60, freq="6D"), "amount": 50})
+    spring = orders[orders["date"] < "2024-04-01"]
+    swapped = (spring["date"] >= "2024-01-01") & (spring["date"].dt.day <= 12)
+    as_swapped = pd.to_datetime(spring["date"][swapped].dt.strftime("%Y-%d-%m"))
+    for log in [
+        pd.concat([orders, renewals]),
+        changed(orders, [500], date=pd.Timestamp("2025-01-12")),
+        spring.assign(date=spring["date"].mask(swapped, as_swapped)),
+    ]:
+        with pytest.raises(mb.DataError, match="long after all the others"):
+            clv.summarize(log, **ROLES)
+
+
+def test_two_slips_under_one_customer(orders):
+    rows = orders.index[orders["customer"] == orders["customer"].mode()[0]][[3, 9]]
+    with pytest.raises(mb.DataError, match="trust='amounts'"):
+        clv.summarize(changed(orders, rows, amount=99_999), **ROLES)

@@ -44,10 +44,13 @@ def test_weeks_not_yet_reported_and_outages(example):
     assert unknown(mmm.MediaData(table, **ROLES)) == [70, 152, 153, 154, 155]
 
 
-def test_closures_and_marked_weeks_stay(example):
+def test_closures_are_left_out_and_marked_weeks_stay(example):
     table = example("media")
     assert unknown(mmm.MediaData(table, **ROLES)) == []
-    assert unknown(mmm.MediaData(scaled(table, table["Week"].dt.month == 8, 0), **ROLES)) == []
+    august = table["Week"].dt.month == 8
+    closed = scaled(table, august, 0).assign(Closed=august.astype(int))
+    assert unknown(mmm.MediaData(closed, **ROLES)) == np.flatnonzero(august).tolist()
+    assert unknown(mmm.MediaData(closed, **ROLES | {"controls": ["Closed"]})) == []
     for factor in 0.1, 8:
         marked = mmm.MediaData(scaled(table, [70], factor, ["Sales"]), **ROLES, holidays={"Fair": [table["Week"][70]]})
         assert unknown(marked) == []
@@ -66,7 +69,9 @@ def test_one_wild_sales_cell_is_left_out_or_refused(example):
     rng, table = np.random.default_rng(0), example("media")
     for row in rng.choice(156, 40):
         try:
-            media = mmm.MediaData(scaled(table, [row], rng.choice([-1, 0, 0.001, 0.1, 10, 100]), ["Sales"]), **ROLES)
+            media = mmm.MediaData(
+                scaled(table, [row], rng.choice([-1, 0, 0.001, 0.1, 0.3, 3, 10, 100]), ["Sales"]), **ROLES
+            )
         except mb.DataError as error:
             assert str(table["Week"][row].date()) in str(error)
         else:

@@ -15,7 +15,19 @@ from marketbayes.display import Shown
 from marketbayes.errors import DataError
 from marketbayes.labels import labels, positions, with_placeholder
 from marketbayes.storage import storable
-from marketbayes.tables import Array, among, blank, flags, listed, reading_notes, refuse, require, several, trusted
+from marketbayes.tables import (
+    Array,
+    among,
+    blank,
+    flags,
+    listed,
+    numbers,
+    reading_notes,
+    refuse,
+    require,
+    several,
+    trusted,
+)
 
 MAX_OPTIONS = 100
 _MOST_ROWS = 10_000_000
@@ -50,7 +62,7 @@ class Survey(Shown):
     drop_invalid : bool
         Leave out, and count, tasks with no choice, several choices or a single option.
     trust : {"values"}, optional
-        Keep a linear attribute or a covariate even if a few of its values lie far beyond all the others.
+        Keep a level that is hardly ever shown, and values that lie far beyond all the others.
 
     Attributes
     ----------
@@ -106,6 +118,7 @@ class Survey(Shown):
         products = table[~table[self.none]] if self.none else table
         if not trusted(self.trust, ["values"]):
             refuse_stray_values(products, self.linear, "row", "pass trust='values'")
+            _refuse_rare_levels(products, self.categorical, self.linear)
             people = table.drop_duplicates(self.respondent).set_index(self.respondent)
             refuse_stray_values(people, self.covariates, "respondent", "pass trust='values'")
         update(
@@ -289,6 +302,20 @@ class Survey(Shown):
         described = {name: ("categorical", listed(levels, 8)) for name, levels in found.levels.items()}
         described |= {name: ("linear", f"{seen[0]:g} to {seen[-1]:g}") for name, seen in found.tested.items()}
         return lines, pd.DataFrame.from_dict(described, orient="index", columns=["kind", "values"])
+
+
+def _refuse_rare_levels(products: pd.DataFrame, categorical: Sequence[str], linear: Sequence[str]) -> None:
+    """Refuse a value that is shown once or twice in a design that shows every other over and over."""
+    for name in [*categorical, *linear]:
+        codes, levels = labels(pd.Series(numbers(products[name])) if name in linear else products[name])
+        shown = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
+        rare = shown <= 2
+        if rare.all() or shown[~rare].min() < 25 or shown[rare].sum() > 0.02 * shown.sum():
+            continue
+        if name in linear:  # Between the tested values, a slip moves little.
+            rare &= (levels < levels[~rare].min()) | (levels > levels[~rare].max())
+        remedy = f"The others are {listed(levels[~rare], 12)}. Correct it or, if it is right, pass trust='values'."
+        refuse(np.append(rare, False)[codes], products[name], "has a value that is hardly ever shown", remedy)
 
 
 def checked(survey: Any) -> Survey:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from marketbayes.tables import Array
 
@@ -31,30 +32,60 @@ class Activity:
         """Return the activity up to a day."""
         return Activity(self.days[self.days <= day], self.orders[self.days <= day])
 
-    def late_strays(self, shortest_gap: int = 0, fewest_missing: int = 0) -> Array:
+    def late_strays(self) -> Array:
         """Return the days of the few orders, if any, that come long after all the others."""
+        body = self._before_last_gaps(shortest_gap=7, fewest_missing=_MISSING_ORDERS)._before_trickle()
+        return self.days[len(body.days) :]
+
+    def _before_last_gaps(self, shortest_gap: int, fewest_missing: int) -> "Activity":
+        """Strip the orders that follow a silence unlike this business, unless it has plainly reopened."""
         body = self
-        for last in np.flatnonzero(self._gaps > max(shortest_gap, 7))[::-1]:
-            before = self.up_to(self.days[last])
-            if before.is_false_silence(self._gaps[last]) and before._pace * self._gaps[last] >= fewest_missing:
-                if body._resumes_after(before):
+        for last in np.flatnonzero(self._gaps > shortest_gap)[::-1]:
+            before, gap = self.up_to(self.days[last]), self._gaps[last]
+            if before._is_unusual(gap) and before._pace * gap >= fewest_missing:
+                # A few busy days that are themselves followed by strays are no reopening.
+                lasts = body is self or len(body.days) - len(before.days) >= 7
+                if lasts and body._resumes_after(before):
                     break
                 body = before
-        return self.days[len(body.days) :]
+        return body
+
+    def _before_trickle(self) -> "Activity":
+        """Strip a long tail in which orders all but stop from one day to the next, such as renewals dated ahead."""
+        if len(self.days) <= _RECENT_DAYS + 1:
+            return self
+        days, so_far = self.days[_RECENT_DAYS:], self.orders.cumsum()
+        usual_day = np.median(sliding_window_view(self.orders[1:], _RECENT_DAYS), axis=1)
+        pace = usual_day * _RECENT_DAYS / (days - self.days[:-_RECENT_DAYS])
+        remaining, later = self.days[-1] - days, so_far[-1] - so_far[_RECENT_DAYS:]
+        next_month = so_far[np.searchsorted(self.days, days + 30, side="right") - 1] - so_far[_RECENT_DAYS:]
+        expected = pace * remaining
+        collapsed = (remaining > 14) & (expected >= 5 * _MISSING_ORDERS) & (later < 0.05 * expected)
+        collapsed &= next_month < 0.1 * pace * np.minimum(remaining, 30)
+        if not collapsed.any():
+            return self
+        # The best cut leaves the longest tail with the fewest orders.
+        last = int(np.argmax(np.where(collapsed, pace[collapsed].max() * remaining - 10 * later, -np.inf)))
+        body = self.up_to(days[last])
+        return self if body._was_closed_last_year(remaining[last]) else body
 
     def early_strays(self) -> Array:
         """Return the days of the few orders, if any, that come over half a year before all the others."""
         # A young business is often quiet for months, so this takes more evidence.
         backward = Activity(-self.days[::-1], self.orders[::-1])
-        return -backward.late_strays(_YEAR // 2, 5 * _MISSING_ORDERS)[::-1]
+        body = backward._before_last_gaps(shortest_gap=_YEAR // 2, fewest_missing=5 * _MISSING_ORDERS)
+        return self.days[: len(self.days) - len(body.days)]
 
     def is_false_silence(self, length: int) -> bool:
         """Say whether so many days without an order, after the last, would be unlike this business."""
+        # Up to two weeks, as over Christmas, passes anywhere but in a very short log.
+        allowed = np.clip((self.days[-1] - self.days[0]) / 20, 7, 14)
+        return bool(length > allowed and self._is_unusual(length) and self._pace * length >= _MISSING_ORDERS)
+
+    def _is_unusual(self, silence: int) -> bool:
         if self.orders.sum() < _FEWEST_ORDERS or len(self.days) < 2:
             return False
-        # Up to two weeks, as over Christmas, passes anywhere but in a very short log.
-        allowed = max(np.clip((self.days[-1] - self.days[0]) / 20, 7, 14), 2 * self._usual_gap)
-        return length > allowed and self._pace * length >= _MISSING_ORDERS and not self._was_closed_last_year(length)
+        return silence > 2 * self._usual_gap and not self._was_closed_last_year(silence)
 
     @cached_property
     def _usual_gap(self) -> float:
@@ -80,7 +111,12 @@ class Activity:
         """Say whether the orders that follow an earlier stretch look like a business that has reopened."""
         days, orders = self.days[len(before.days) :], self.orders[len(before.days) :].sum()
         closure, share = days[0] - before.days[-1], orders / self.orders.sum()
+        if share > 0.2 and len(days) >= 5:
+            return True
         if closure > 300:  # More likely a wrong year.
-            return bool(share > 0.2 and len(days) >= 5)
-        keeps_pace = orders >= max(3, 0.3 * before._pace * (days[-1] - days[0] + 1))
-        return bool((keeps_pace and len(days) >= (2 if closure <= 92 else 5)) or (len(days) >= 14 and share > 0.02))
+            return False
+        span = days[-1] - days[0] + 1
+        keeps_pace = orders >= max(3, 0.3 * before._pace * span)
+        fewest_days = 1 if closure <= 14 else 2 if closure <= 92 else 5
+        is_steady = len(days) >= max(14, 0.25 * span / np.median(before._gaps[-_RECENT_DAYS:]))
+        return bool((keeps_pace and len(days) >= fewest_days) or (is_steady and share > 0.02))

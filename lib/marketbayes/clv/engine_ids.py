@@ -10,7 +10,7 @@ from marketbayes.clv import native
 from marketbayes.clv.log import NO_ID
 from marketbayes.clv.query import count_rows, one_row
 from marketbayes.errors import DataError
-from marketbayes.labels import CASED_CODE, CASED_SHARE, NEEDLESS_DECIMAL
+from marketbayes.labels import BLANKS, CASED_CODE, CASED_SHARE, NEEDLESS_DECIMAL
 from marketbayes.tables import listed
 
 
@@ -24,7 +24,7 @@ def named_ids(frame: Any, name: str, guests: Sequence[Any]) -> Any:
         compared, wanted = ids, [float(guest) if kind.is_float() or guest != guest else int(guest) for guest in wanted]
         named = ~ids.is_nan() if kind.is_float() else ~ids.is_null()
     else:
-        ids = ids.cast(nw.String).str.strip_chars()
+        ids = ids.cast(nw.String).str.strip_chars(BLANKS)
         compared, wanted = ids.str.to_lowercase(), [str(guest).strip().lower() for guest in guests]
         named = ~compared.is_in(NO_ID)
     for guest, value in zip(guests, wanted, strict=True):
@@ -36,23 +36,26 @@ def named_ids(frame: Any, name: str, guests: Sequence[Any]) -> Any:
 
 def _spelling_key(ids: Any, any_case: bool) -> Any:
     plain = nw.when(ids.str.contains(NEEDLESS_DECIMAL)).then(ids.str.replace_all(".0", "", literal=True)).otherwise(ids)
+    plain = plain.str.replace_all(f"[{BLANKS}]+", " ")
     return plain.str.to_lowercase() if any_case else plain
 
 
 def _case_is_free(distinct_ids: Any) -> bool:
-    is_code = nw.col("customer").str.contains(CASED_CODE).cast(nw.Float64)
+    is_code = nw.all_horizontal(map(nw.col("customer").str.contains, CASED_CODE), ignore_nulls=False).cast(nw.Float64)
     return one_row(distinct_ids.select(share=is_code.mean()))["share"] <= CASED_SHARE
 
 
 def with_one_spelling(rows: Any) -> tuple[Any, int]:
-    """Give each text `customer` the last of its spellings, and count the spellings that went."""
+    """Give each text `customer` its commonest spelling, or the last, and count the spellings that went."""
     if rows.collect_schema()["customer"] != nw.String:
         return rows, 0
     customer = nw.col("customer")
-    ids = native.kept(rows.select("customer").drop_nulls().unique())
+    ids = native.kept(rows.select("customer").drop_nulls().group_by("customer").agg(uses=nw.len()))
     keyed = ids.with_columns(spelling=_spelling_key(customer, _case_is_free(ids)))
-    others = keyed.with_columns(last=customer.max().over("spelling")).filter(customer != nw.col("last"))
-    others = native.kept(others.drop("spelling"))
+    keyed = keyed.with_columns(most=nw.col("uses").max().over("spelling"))
+    keyed = keyed.with_columns(commonest=nw.when(nw.col("uses") == nw.col("most")).then(customer))
+    others = keyed.with_columns(last=nw.col("commonest").max().over("spelling")).filter(customer != nw.col("last"))
+    others = native.kept(others.select("customer", "last"))
     if not (count := count_rows(others)):
         return rows, 0
     joined = rows.join(others, on="customer", how="left")
@@ -64,7 +67,7 @@ def joined_by_id(customers: Any, traits: Any, name: str) -> Any:
     kinds = customers.collect_schema()[name], traits.collect_schema()[name]
     if all(kind.is_numeric() for kind in kinds) or all(kind == nw.Binary for kind in kinds):
         return customers.join(traits.with_columns(nw.col(name).cast(kinds[0])), on=name)
-    text = nw.col(name).cast(nw.String).str.strip_chars()
+    text = nw.col(name).cast(nw.String).str.strip_chars(BLANKS)
     own = customers.select(customer=text)
     any_case = _case_is_free(own) and count_rows(own.select(_spelling_key(nw.col("customer"), True)).unique()) == (
         count_rows(own)

@@ -66,6 +66,11 @@ def _repeats_totals(rows: Any, keys: list[str], columns: LogColumns) -> bool:
             f"lines of {several - alike:,.0f}, so it could be the order's total or the line's. If it is the line's, "
             "leave out `order`. Otherwise give each order one total, or pass `quantity` and `price`."
         )
+    if alike >= 10 and count_rows(rows.select("amount").unique()) <= 2:
+        raise DataError(
+            f"Column {columns.amount!r} is the same however many lines an order has, so it seems to be the line's "
+            "amount. If so, leave out `order`. If it is the order's total, keep one line of each order."
+        )
     return alike > 0.9 * several
 
 

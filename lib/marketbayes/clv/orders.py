@@ -96,7 +96,7 @@ def summarize(
     if "customers" not in reading.trust:
         outliers.refuse_crowds(totals, counts, log)
     if "amounts" not in reading.trust and columns.has_money:
-        outliers.refuse_giant_purchases(totals, counts, log)
+        outliers.refuse_giant_purchases(purchases, totals, counts, log)
 
     table = query.summary(totals, periods.close + exact_times, DAYS[unit], columns.has_money, periods.has_holdout)
     notes = (*log.notes, *_notes(tally, counts, periods, "instant" if exact_times else "day"))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 
@@ -27,7 +28,14 @@ def _standing_apart(values: Array, factor: float, customers: float) -> int:
     """Count the leading values that are over `factor` times any of the rest."""
     most = int(min(_MOST_SUSPECTS, (customers - 1) // _FEWEST_CUSTOMERS))
     steps = np.flatnonzero(((values[:-1] > factor * values[1:]) & (values[1:] > 0))[:most])
-    return int(steps[-1]) + 1 if len(steps) else 0
+    heights = (steps + 1) * np.log(values[steps] / values[steps + 1])
+    return int(steps[heights.argmax()]) + 1 if len(steps) else 0
+
+
+def _alike_and_apart(values: Array, customers: float) -> int:
+    """Count a group of leading values that are much like each other, as a shop's tills are, and above the rest."""
+    count = _standing_apart(values, 1.5, customers)
+    return count if count >= 5 and values[0] < 1.6 * values[count - 1] else 0
 
 
 def _step_size(values: Array, count: int) -> float:
@@ -46,7 +54,7 @@ def refuse_crowds(totals: Any, counts: dict[str, float], log: OrderLog) -> None:
     top = _leaders(totals, "lines")
     # A few orders more or less mean little where nobody has many.
     lines = top["lines"].to_numpy() + 3
-    count = _standing_apart(lines, 2.5, counts["customers"])
+    count = _standing_apart(lines, 2.5, counts["customers"]) or _alike_and_apart(lines, counts["customers"])
     if not count:
         return
     suspects, busiest_other = top.iloc[:count], top["lines"].iloc[count]
@@ -69,30 +77,34 @@ def refuse_crowds(totals: Any, counts: dict[str, float], log: OrderLog) -> None:
         )
 
 
-def refuse_giant_purchases(totals: Any, counts: dict[str, float], log: OrderLog) -> None:
-    """Refuse purchases that dwarf every other customer's, and that are most of what their own customer paid."""
+def refuse_giant_purchases(purchases: Any, totals: Any, counts: dict[str, float], log: OrderLog) -> None:
+    """Refuse purchases that dwarf every other customer's, unless they are their own customer's habit."""
     if counts["largest"] <= 0.01 * counts["paid"]:
         return
     top = _leaders(totals, "largest")
-    count = _standing_apart(top["largest"].to_numpy(), 3, counts["customers"])
-    suspects = top.iloc[:count]
-    times_next, share = suspects["largest"] / top["largest"].iloc[count], suspects["largest"] / counts["paid"]
-    own_usual = (suspects["paid"] - suspects["largest"]) / (suspects["days"] - 1)
+    count = _standing_apart(top["largest"].to_numpy(), 6, counts["customers"])
+    for customer, largest in zip(top["customer"][:count].tolist(), top["largest"][:count], strict=True):
+        own = purchases.filter((nw.col("customer") == customer) & (nw.col("amount") > 0)).select("amount")
+        largest_other = top["largest"].iloc[count]
+        if _is_slip(own.lazy().collect()["amount"].to_numpy(), largest_other, counts):
+            raise DataError(
+                f"Column {' times '.join(map(repr, log.columns.money))} gives customer {listed(log.ids([customer]))} "
+                f"a purchase of {largest:,.2f}{log.where_largest(customer)}, and no ordinary customer one of over "
+                f"{largest_other:,.2f}. Correct it or, if it is right, pass trust='amounts'."
+            )
+
+
+def _is_slip(amounts: Array, largest_other: float, counts: dict[str, float]) -> bool:
+    """Say whether the largest of one customer's purchases are more likely slips than orders."""
+    is_large = amounts > max(largest_other, amounts.max() / 30)
+    large, ordinary = amounts[is_large], amounts[~is_large]
+    times_any_other, share = large.max() / largest_other, large.sum() / counts["paid"]
+    is_habit = len(large) >= 5 or len(large) > max(len(ordinary), 1)
+    if is_habit:
+        return bool(times_any_other > 10_000)
     # Real shops do see one order of ten or fifteen times any other, so that alone is not enough.
-    is_giant = (
-        ((times_next > 20) & (share > 0.02))
-        | ((times_next > 10) & (share > 0.04) & (counts["customers"] > 2000))
-        | (
-            (suspects["largest"] > 500 * own_usual)
-            & (own_usual > 0.2 * counts["paid"] / counts["lines"])
-            & (share > 0.01)
-        )
+    return bool(
+        (times_any_other > 20 and share > 0.02)
+        or (times_any_other > 10 and share > 0.04 and counts["customers"] > 2000)
+        or (len(ordinary) and large.max() > 500 * ordinary.mean() and share > 0.01)
     )
-    giants = suspects[is_giant & (suspects["largest"] > 2 / 3 * suspects["paid"])]
-    if len(giants):
-        customers = giants["customer"].tolist()
-        raise DataError(
-            f"Column {' times '.join(map(repr, log.columns.money))} gives customer {listed(log.ids(customers))} a "
-            f"purchase of {giants['largest'].iloc[0]:,.2f}{log.where_largest(customers[0])}, and no ordinary customer "
-            f"one of over {top['largest'].iloc[count]:,.2f}. Correct it or, if it is right, pass trust='amounts'."
-        )

@@ -102,8 +102,8 @@ class Periods:
             only_others = " Only refunds and guests' orders come later." if log.last_day == self.final else ""
             raise DataError(
                 f"The orders in column {log.columns.date!r} stop on {last}, {silence:,} days before the `{argument}` "
-                f"of {date_of(self.final).date()}.{only_others} False silence makes customers look as if they had left. "
-                f"Pass {argument}='{last}' or, if nobody really bought in that time, trust='end'."
+                f"of {date_of(self.final).date()}.{only_others} False silence makes customers look as if they had "
+                f"left. Pass {argument}='{last}' or, if nobody really bought in that time, trust='end'."
             )
 
     def _strays(self, log: OrderLog, days: Array) -> str:

@@ -21,6 +21,7 @@ def by_date(table: pd.DataFrame, date: str, date_format: str | None = None) -> p
     if isinstance(table, pd.DataFrame) and table.index.dtype.kind == "M" and not among(table.columns, date):
         table = table.rename_axis(date)
     table = require(table, [date])
+    table = require(table, [name for name in table.index.names if name is not None])
     index = pd.DatetimeIndex(dates(table[date], date_format).to_numpy()).normalize().as_unit("us").rename(date)
     if index.has_duplicates:
         twice = listed(index[index.duplicated()].unique())

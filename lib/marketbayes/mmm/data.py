@@ -51,8 +51,8 @@ class MediaData(Shown):
         A `strftime` pattern, for dates that could be read two ways.
     trust : {"ends", "values"} or list of them
         Take the table as it stands. Otherwise a first or last period whose sales fall far short is taken to be
-        incomplete, and a lone period with almost none to be an outage: their sales count as unknown. A value far
-        beyond all the others in its column is refused.
+        incomplete. Its sales count as unknown, as do those of a closure or of a lone freak period that no control
+        accounts for. A value far beyond all the others in its column is refused.
     """
 
     table: pd.DataFrame
@@ -126,7 +126,7 @@ class MediaData(Shown):
         return found or "start"
 
     def _screen(self) -> None:
-        """Refuse slips, and take the sales of incomplete periods and of outages to be unknown."""
+        """Refuse slips, and take the sales of incomplete, closed and freak periods to be unknown."""
         sales, regressors = self.table[self.sales].to_numpy(copy=True), self.regressors(self.table).to_numpy(float)
         if "values" not in self.trust:
             oddities.refuse_slips(self.table, self.sales, self.channels, regressors, self.unit)
@@ -143,7 +143,8 @@ class MediaData(Shown):
             self.__dict__["incomplete"] = tuple(self.table.index[ends])
             leave_out(ends, "at an end that seem incomplete", "ends")
         if "values" not in self.trust:
-            leave_out(oddities.outages(sales, regressors), "with a fraction of any other's sales", "values")
+            leave_out(oddities.closures(sales, regressors, self.unit), "that seem to be closures", "values")
+            leave_out(oddities.freaks(sales, self.spend, regressors), "far out of line with any near them", "values")
         self.table[self.sales] = sales
 
     def _earlier(self, index: pd.DatetimeIndex, date_format: str | None) -> Any:

@@ -1,4 +1,4 @@
-"""Periods whose figures cannot be what the business did: part of a week at either end, an outage, or a slip."""
+"""Periods whose figures cannot be what the business did: part of a week at either end, a closure, or a slip."""
 
 from collections.abc import Sequence
 
@@ -33,8 +33,13 @@ def incomplete_ends(sales: Array, spend: Array, regressors: Array, unit: str) ->
         rest = inward[unreported:]
         if not _has_closures(sales[rest]):
             short[inward[:unreported]] = True
-        if len(rest) >= _FEWEST_PERIODS:
-            short[rest[0]] |= _first_falls_short(sales[rest], spend[rest].sum(axis=1), drivers[rest], step)
+        for position in range(min(3, len(rest) - _FEWEST_PERIODS + 1)):
+            rows = rest[position:]
+            # Late reporting can thin more than one period, but that takes plainer evidence.
+            plain = position == 0 or sales[rows[0]] < 0.5 * sales[rows[step]]
+            if not (plain and _first_falls_short(sales[rows], spend[rows].sum(axis=1), drivers[rows], step)):
+                break
+            short[rows[0]] = True
     return short
 
 
@@ -78,16 +83,36 @@ def _stands_below(jumps: Array, predictors: Array) -> bool:
     return bool(residuals[0] < min(np.log(0.92), -_UNUSUAL * noise * np.sqrt(1 + leverage)))
 
 
-def outages(sales: Array, regressors: Array) -> Array:
-    """Mark a few lone periods with a fraction of any other's sales, which no control or holiday accounts for."""
-    known = sales[~np.isnan(sales)]
-    if len(known) < 2 * _FEWEST_PERIODS:
+def closures(sales: Array, regressors: Array, unit: str) -> Array:
+    """Mark the periods of a business that was shut: no sales at all, where it otherwise never comes near zero."""
+    shut, open_sales = sales == 0, sales[sales > 0]
+    if len(open_sales) < _FEWEST_PERIODS or np.quantile(open_sales, 0.02) < 0.15 * np.median(open_sales):
         return np.zeros(len(sales), dtype=bool)
-    lowest = np.sort(known)[: max(2, len(known) // 100) + 1]
-    steps = np.flatnonzero((lowest[:-1] < lowest[1:] / 3) & (lowest[1:] > 0))
-    low = sales <= lowest[steps[-1]] if len(steps) else np.zeros(len(sales), dtype=bool)
-    neighbors = pd.Series(sales).mask(low).rolling(9, center=True, min_periods=1).min().to_numpy()
-    return low & (sales < neighbors / 3) & ~_marked(regressors)
+    indicators = [column == 1 for column in regressors.T if np.isin(column, [0, 1]).all()]
+    if unit == "day":  # The model has a term for each weekday.
+        indicators += [np.arange(len(sales)) % 7 == weekday for weekday in range(7)]
+    explained = [marks for marks in indicators if marks.any() and (sales[marks] == 0).mean() > 0.8]
+    return shut & ~np.any([np.zeros_like(shut), *explained], axis=0)
+
+
+def freaks(sales: Array, spend: Array, regressors: Array) -> Array:
+    """Mark a few lone periods with far more or less sales than any near them, which nothing accounts for."""
+    series = pd.Series(np.where(sales != 0, sales, np.nan))
+    if series.count() < 2 * _FEWEST_PERIODS or not (series > 0).mean() > 0.5 or (series < 0).sum() > 3:
+        return np.zeros(len(sales), dtype=bool)
+    nearby = series.rolling(9, center=True, min_periods=1).median()
+    jumps = np.log((series / nearby).clip(lower=1e-9)).abs()
+    suspect = jumps > max(6 * 1.4826 * jumps[jumps > 0].median(), np.log(1.5))
+    around = series.mask(suspect).rolling(53, center=True, min_periods=1)
+    high = (series > 1.5 * around.max()).to_numpy() & ~_record_spend(spend.sum(axis=1))
+    found = suspect.to_numpy() & (high | (series < around.min() / 1.5).to_numpy()) & ~_marked(regressors)
+    # Peaks that come again and again are the business's own pattern.
+    return found if found.sum() <= max(2, len(sales) // 100) else np.zeros_like(found)
+
+
+def _record_spend(total: Array) -> Array:
+    """Mark the periods of a push well beyond the usual, which may really have multiplied sales."""
+    return total > 1.5 * np.quantile(total, 0.97)
 
 
 def _marked(regressors: Array) -> Array:
@@ -103,9 +128,9 @@ def refuse_slips(table: pd.DataFrame, sales: str, channels: Sequence[str], regre
         values = column.to_numpy()
         if name == sales:
             # A shop's biggest week can be several times any other, but it is advertised or marked.
-            expected = _marked(regressors) | (total > 2 * np.median(total))
+            expected = _marked(regressors) | _record_spend(total)
             stray = far_out(values, 50) | (far_out(values, 8) & ~expected)
-            stray &= values > 2.5 * np.nanmax(values[~stray], initial=0)
+            stray &= values > 5 * np.nanmax(values[~stray], initial=0)
         else:
             stray = far_out(values, 8) & ((values != 0).sum() >= _FEWEST_PERIODS)
             if name in channels:  # A small channel may well have had one big push.
