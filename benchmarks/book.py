@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from marketbayes import stan
+from marketbayes.inference import stan
 
 HEADER = ["Step", "Wall time", "Target"]
 ROOT = Path(__file__).parents[1]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from marketbayes import clv, datasets, priors
-from marketbayes.posterior import diagnostics
+from marketbayes.inference.draws import diagnostics
 
 from benchmarks.rivals import HEADER, HOME, ours, row, run
 

@@ -5,8 +5,9 @@ import sys
 import time
 from collections.abc import Sequence
 
-from marketbayes import stan, toolchain
 from marketbayes.errors import DataError, SetupError
+from marketbayes.inference import stan
+from marketbayes.setup import toolchain
 
 
 def setup(data_optional: bool) -> None:

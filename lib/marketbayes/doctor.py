@@ -6,8 +6,9 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from marketbayes import stan, toolchain
 from marketbayes.errors import SetupError
+from marketbayes.inference import stan
+from marketbayes.setup import toolchain
 
 _WORKSHOP = ("ipywidgets", "jupyterlab", "jupytext", "lifetimes", "pybtex")
 

@@ -4,8 +4,9 @@ import marketbayes as mb
 import numpy as np
 import pandas as pd
 import pytest
-from marketbayes import clv, priors, stan
+from marketbayes import clv, priors
 from marketbayes.clv import model as fitting
+from marketbayes.inference import stan
 from pytest import approx
 from scipy import optimize, special, stats
 

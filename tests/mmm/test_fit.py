@@ -5,7 +5,9 @@ import marketbayes as mb
 import numpy as np
 import pandas as pd
 import pytest
-from marketbayes import mmm, posterior, priors, stan
+from marketbayes import mmm, priors
+from marketbayes.inference import draws as posterior
+from marketbayes.inference import stan
 from marketbayes.mmm.problem import Problem
 from marketbayes.mmm.response import Response
 from marketbayes.mmm.stan_input import stan_data

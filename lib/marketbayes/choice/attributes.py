@@ -8,17 +8,19 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.errors import DataError
-from marketbayes.labels import labels, positions
-from marketbayes.storage import storable
-from marketbayes.tables import Array, blank, listed, numbers, refuse, require
+from marketbayes.io.arguments import listed
+from marketbayes.io.labels import labels, positions
+from marketbayes.io.saved.registry import storable
+from marketbayes.io.tables import blank, numbers, refuse, require
 
 MAX_LEVELS = 50
 MAX_TERMS = 150
 NONE = "None"
 
 
-@storable
+@storable("choice.attributes", ["levels", "tested", "center", "spread", "has_none"])
 @dataclass(frozen=True)
 class Attributes:
     """The attributes of a study. A product's utility is its row of `code` times the part-worths.

@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.choice.attributes import Attributes
 from marketbayes.errors import DataError
-from marketbayes.labels import positions
-from marketbayes.tables import Array, listed
+from marketbayes.io.arguments import listed
+from marketbayes.io.labels import positions
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from marketbayes.arrays import Array
 from marketbayes.choice.survey import Survey
-from marketbayes.tables import Array
 
 
 def contests(survey: Survey, coded: Array, dual: bool = True) -> tuple[Array, Array, Array]:

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.choice.attributes import MAX_LEVELS, MAX_TERMS
 from marketbayes.choice.profiles import Prohibitions, all_codes, named
-from marketbayes.display import progress
+from marketbayes.display.progress import progress
 from marketbayes.errors import DataError
-from marketbayes.labels import labels
-from marketbayes.tables import Array, listed, require, within
+from marketbayes.io.arguments import listed, within
+from marketbayes.io.labels import labels
+from marketbayes.io.tables import require
 
 KEYS = ["version", "task", "option"]
 MAX_DESIGN_ROWS = 100_000

@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.choice import prediction, utilities
 from marketbayes.choice.attributes import Attributes
 from marketbayes.choice.market import Market
 from marketbayes.choice.survey import Survey
-from marketbayes.covariates import Term, design, find_terms
 from marketbayes.errors import DataError
-from marketbayes.labels import is_row_numbers, labels, positions, rows_for
-from marketbayes.posterior import Fit, dataset, describe
-from marketbayes.storage import storable
-from marketbayes.tables import Array, listed, numbers, require, several, within
+from marketbayes.inference.covariates import Term, design, find_terms
+from marketbayes.inference.draws import dataset, describe
+from marketbayes.io.arguments import listed, several, within
+from marketbayes.io.labels import is_row_numbers, labels, positions, rows_for
+from marketbayes.io.saved.registry import storable
+from marketbayes.io.tables import numbers, require
+from marketbayes.posterior import Fit
 
 
 def standardized(people: pd.DataFrame, fitted: pd.DataFrame, terms: list[Term]) -> Array:
@@ -34,7 +37,7 @@ def _has_level(column: pd.Series, wanted: Any) -> Array:
     return np.isin(codes, found)
 
 
-@storable
+@storable("choice.fit", ["posterior", "survey", "model"])
 @dataclass(frozen=True, repr=False, eq=False)
 class ChoiceFit(Fit):
     """Draws of part-worths. A categorical attribute's add up to zero; a linear attribute's is per unit.

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from marketbayes import stan
+from marketbayes.arrays import Array
 from marketbayes.choice.coding import Coding
 from marketbayes.choice.contests import contests
 from marketbayes.choice.fit import ChoiceFit, standardized
 from marketbayes.choice.priors import HalfT, InverseWishart
 from marketbayes.choice.survey import Survey, checked
-from marketbayes.covariates import Term, design, find_terms
 from marketbayes.errors import ConvergenceError, DataError
-from marketbayes.posterior import dataset
-from marketbayes.storage import storable
-from marketbayes.tables import Array, one_of, within
+from marketbayes.inference import stan
+from marketbayes.inference.covariates import Term, design, find_terms
+from marketbayes.inference.draws import dataset
+from marketbayes.io.arguments import one_of, within
+from marketbayes.io.saved.registry import storable
 
 MAX_PART_WORTHS = 500_000
 """Respondents times terms. Their 2,000 draws then take 4 GB."""
@@ -24,7 +25,7 @@ MAX_PART_WORTHS = 500_000
 _DRAWS = 500
 
 
-@storable
+@storable("choice.hierarchical_logit", ["signs", "order", "prior", "max_sweeps"])
 @dataclass(frozen=True, kw_only=True)
 class HierarchicalLogit:
     """Each respondent chooses by a logit with their own part-worths, which are jointly normal across people.

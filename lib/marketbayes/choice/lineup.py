@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.choice.profiles import all_profiles
-from marketbayes.display import Shown, number, progress
+from marketbayes.display.progress import progress
+from marketbayes.display.summaries import Shown, number
 from marketbayes.errors import DataError
-from marketbayes.posterior import describe
-from marketbayes.tables import Array, numbers, one_of, several, within
+from marketbayes.inference.draws import describe
+from marketbayes.io.arguments import one_of, several, within
+from marketbayes.io.tables import numbers
 
 if TYPE_CHECKING:
     from marketbayes.choice.market import Market

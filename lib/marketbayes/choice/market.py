@@ -7,14 +7,16 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import scipy
 
+from marketbayes.arrays import Array
 from marketbayes.choice import lineup
 from marketbayes.choice.attributes import NONE, Attributes
-from marketbayes.display import Shown
+from marketbayes.display.summaries import Shown
 from marketbayes.errors import DataError
-from marketbayes.posterior import describe, interval
-from marketbayes.tables import Array, listed, numbers, one_of, require, within
+from marketbayes.inference.draws import describe, interval
+from marketbayes.inference.special import expit
+from marketbayes.io.arguments import listed, one_of, within
+from marketbayes.io.tables import numbers, require
 
 MAX_PRODUCTS = 200
 
@@ -69,7 +71,7 @@ class Market(Shown):
 
     def wins(self, utility: Array, rivals: Array) -> Array:
         """Return an option's share of each person against rivals whose joint utility is given."""
-        return scipy.special.expit((utility - rivals) / (1 if self.rule == "logit" else lineup.TIE))
+        return expit((utility - rivals) / (1 if self.rule == "logit" else lineup.TIE))
 
     def share_draws(self) -> pd.DataFrame:
         """Return each product's share by draw."""

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from marketbayes.display.plotting import OBSERVED, axes, band, forest, legend_beside, number_axis, text
 from marketbayes.errors import DataError
-from marketbayes.plotting import OBSERVED, axes, band, forest, legend_beside, number_axis, text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from marketbayes import metropolis, newton
+from marketbayes.arrays import Array
 from marketbayes.choice.coding import Coding
 from marketbayes.choice.contests import contests
 from marketbayes.choice.fit import ChoiceFit
 from marketbayes.choice.priors import HalfT
 from marketbayes.choice.survey import Survey, checked
 from marketbayes.errors import ConvergenceError
-from marketbayes.posterior import dataset
-from marketbayes.storage import storable
-from marketbayes.tables import Array
+from marketbayes.inference import metropolis, newton
+from marketbayes.inference.draws import dataset
+from marketbayes.io.saved.registry import storable
 
 
-@storable
+@storable("choice.pooled_logit", [])
 @dataclass(frozen=True)
 class PooledLogit:
     """A logit that takes all respondents to be alike: the floor that a hierarchical model must beat.

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import scipy
 
+from marketbayes.arrays import Array
 from marketbayes.choice.survey import Survey
 from marketbayes.errors import DataError
-from marketbayes.labels import positions
-from marketbayes.tables import Array
+from marketbayes.inference.special import expit
+from marketbayes.io.labels import positions
 
 if TYPE_CHECKING:
     from marketbayes.choice.fit import ChoiceFit
@@ -53,7 +53,7 @@ def predict(fit: ChoiceFit, survey: Survey, seed: int) -> tuple[Array, Array]:
         own = (worths[:, position] if position >= 0 else next(strangers)).T
         log_shares, total = _log_shares(coded[rows] @ own, first)
         chances.append(np.exp(log_shares).mean(axis=1))
-        buys.append(scipy.special.expit(total - own[-1]).mean(axis=1))
+        buys.append(expit(total - own[-1]).mean(axis=1))
     return np.concatenate(chances), np.concatenate(buys)
 
 

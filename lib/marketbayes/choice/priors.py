@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from marketbayes.arrays import Array
 from marketbayes.choice.attributes import NONE
 from marketbayes.choice.coding import Coding
-from marketbayes.storage import storable
-from marketbayes.tables import Array, within
+from marketbayes.io.arguments import within
+from marketbayes.io.saved.registry import storable
 
 
 class Hyper(NamedTuple):
@@ -29,7 +30,7 @@ class Hyper(NamedTuple):
     group: Array
 
 
-@storable
+@storable("choice.half_t", ["scale", "nu", "mean_sd", "covariate_sd"])
 @dataclass(frozen=True)
 class HalfT:
     """The default prior: half-t standard deviations (Huang and Wand 2013), which may be near zero.
@@ -70,7 +71,7 @@ class HalfT:
         return Hyper(center, sd**-2.0, 0.0, self.nu + len(size) - 1.0, float(self.nu), self.scale * size[first], group)
 
 
-@storable
+@storable("choice.inverse_wishart", ["df", "scale", "mean_precision"])
 @dataclass(frozen=True)
 class InverseWishart:
     """The classic prior, as in bayesm: on effects coding, with slopes in the data's own units.

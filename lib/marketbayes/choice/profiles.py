@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.errors import DataError
-from marketbayes.tables import Array, listed, one_of, several
+from marketbayes.io.arguments import listed, one_of, several
 
 
 class Prohibitions:

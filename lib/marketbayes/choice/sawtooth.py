@@ -14,9 +14,10 @@ import pandas as pd
 
 from marketbayes.choice.designs import KEYS
 from marketbayes.errors import DataError
-from marketbayes.labels import labels, positions
-from marketbayes.reading import read_table, read_text
-from marketbayes.tables import listed, numbers, refuse, require
+from marketbayes.io.arguments import listed
+from marketbayes.io.labels import labels, positions
+from marketbayes.io.reading.files import read_table, read_text
+from marketbayes.io.tables import numbers, refuse, require
 
 Source: TypeAlias = pd.DataFrame | str | Path
 _IDS = ["respondent", "task", "option"]

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.choice.contests import contests
 from marketbayes.choice.fit import ChoiceFit
 from marketbayes.choice.survey import Survey
-from marketbayes.display import progress
+from marketbayes.display.progress import progress
 from marketbayes.errors import DataError
-from marketbayes.tables import Array, within
+from marketbayes.io.arguments import within
 
 _RANDOM = 2000
 

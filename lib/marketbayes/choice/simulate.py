@@ -13,9 +13,10 @@ from marketbayes.choice.designs import KEYS
 from marketbayes.choice.fit import ChoiceFit, with_part_worths
 from marketbayes.choice.hierarchical import MAX_PART_WORTHS, HierarchicalLogit
 from marketbayes.choice.survey import Survey
-from marketbayes.display import progress
+from marketbayes.display.progress import progress
 from marketbayes.errors import DataError
-from marketbayes.tables import listed, require, within
+from marketbayes.io.arguments import listed, within
+from marketbayes.io.tables import require
 
 
 def simulate_answers(fit: ChoiceFit, seed: int | None = None) -> Survey:

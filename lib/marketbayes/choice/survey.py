@@ -9,32 +9,41 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.choice.attributes import Attributes
-from marketbayes.covariates import refuse_stray_values
-from marketbayes.display import Shown
+from marketbayes.display.summaries import Shown
 from marketbayes.errors import DataError
-from marketbayes.labels import labels, positions, with_placeholder
-from marketbayes.storage import storable
-from marketbayes.tables import (
-    Array,
-    among,
-    blank,
-    flags,
-    listed,
-    numbers,
-    reading_notes,
-    refuse,
-    require,
-    several,
-    trusted,
-)
+from marketbayes.inference.covariates import refuse_stray_values
+from marketbayes.io.arguments import listed, several, trusted
+from marketbayes.io.labels import labels, positions, with_placeholder
+from marketbayes.io.saved.registry import storable
+from marketbayes.io.tables import among, blank, flags, numbers, reading_notes, refuse, require
 
 MAX_OPTIONS = 100
 _MOST_ROWS = 10_000_000
 """An index of whole numbers above this is taken to be ids, such as phone numbers."""
 
 
-@storable
+@storable(
+    "choice.survey",
+    [
+        "table",
+        "respondent",
+        "task",
+        "chosen",
+        "categorical",
+        "linear",
+        "none",
+        "buy",
+        "covariates",
+        "keep",
+        "partial_profiles",
+        "drop_invalid",
+        "trust",
+        "attributes",
+        "notes",
+    ],
+)
 @dataclass(frozen=True, repr=False, eq=False)
 class Survey(Shown):
     """Choices among described products. Tasks may differ in size, and respondents in their number of tasks.

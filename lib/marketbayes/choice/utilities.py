@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.choice.attributes import Attributes
-from marketbayes.tables import Array
 
 
 def ranges(worths: Array, attributes: Attributes) -> Array:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from marketbayes.tables import Array
+from marketbayes.arrays import Array
 
 _FEWEST_ORDERS = 50
 """A log smaller than this has no pace to judge a silence by."""

@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.clv.customers import Customers
 from marketbayes.clv.fit import PopulationFit
 from marketbayes.clv.log import CHECKS
 from marketbayes.clv.orders import summarize
 from marketbayes.clv.purchasing import PoissonModel, purchase_model
 from marketbayes.clv.scoring import chunks
-from marketbayes.dates import DAY, DAYS, day
-from marketbayes.display import Shown, progress
+from marketbayes.display.progress import progress
+from marketbayes.display.summaries import Shown
 from marketbayes.errors import DataError
-from marketbayes.posterior import interval
-from marketbayes.tables import Array, require, several, within
+from marketbayes.inference.draws import interval
+from marketbayes.io.arguments import several, within
+from marketbayes.io.dates import DAY, DAYS, day
+from marketbayes.io.tables import require
 
 _DRAWS = 400
 

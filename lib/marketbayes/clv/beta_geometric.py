@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-import scipy
 
+from marketbayes.arrays import Array
 from marketbayes.clv.model import Params
 from marketbayes.clv.purchasing import PoissonModel, Traits, digamma_step, lifetime, log_buying, negative_binomial
 from marketbayes.clv.quadrature import annuity, beta_rule, gamma_grid
 from marketbayes.clv.rows import Rows, distinct
-from marketbayes.storage import storable
-from marketbayes.tables import Array
+from marketbayes.inference.special import betainc, betaln, expit, gammaln
+from marketbayes.io.saved.registry import storable
 
 
-@storable
+@storable("clv.bg_nbd", ["priors", "purchase_covariates", "dropout_covariates", "trust"])
 @dataclass(frozen=True, kw_only=True)
 class BGNBD(PoissonModel):
     """Customers buy at rate λ ~ Gamma(r, alpha), and after each repeat purchase leave with p ~ Beta(a, b).
@@ -67,7 +67,7 @@ class BGNBD(PoissonModel):
 
     def p_alive(self, params: Params, rows: Rows) -> Array:
         """Return the probability that each customer has not left."""
-        return scipy.special.expit(-self._log_odds_left(params, rows))
+        return expit(-self._log_odds_left(params, rows))
 
     def p_buy(self, params: Params, rows: Rows, horizon: float) -> Array:
         """Return the probability that a customer who is alive buys within the horizon."""
@@ -90,8 +90,8 @@ class BGNBD(PoissonModel):
         tosses = count + self.first_toss
         total = np.exp(_log_survival(a, b, tosses)) * negative_binomial(count, r, alpha, age)
         if tosses:
-            reached = scipy.special.betainc(count, r, age / (alpha + age)) if count else 1
-            total += reached * np.exp(scipy.special.betaln(a + 1, b + tosses - 1) - scipy.special.betaln(a, b))
+            reached = betainc(count, r, age / (alpha + age)) if count else 1
+            total += reached * np.exp(betaln(a + 1, b + tosses - 1) - betaln(a, b))
         return total
 
     def draw_traits(self, params: Params, rows: Rows, rng: np.random.Generator, draws: int) -> Traits:
@@ -112,7 +112,7 @@ class BGNBD(PoissonModel):
         return 1 - self.first_toss * dropout
 
 
-@storable
+@storable("clv.mbg_nbd", ["priors", "purchase_covariates", "dropout_covariates", "trust"])
 @dataclass(frozen=True, kw_only=True)
 class MBGNBD(BGNBD):
     """BG/NBD in which a customer can also leave straight after the first purchase.
@@ -126,12 +126,7 @@ class MBGNBD(BGNBD):
 
 
 def _log_survival(a: Array, b: Array, tosses: Any) -> Array:
-    return (
-        scipy.special.gammaln(b + tosses)
-        - scipy.special.gammaln(b)
-        - scipy.special.gammaln(a + b + tosses)
-        + scipy.special.gammaln(a + b)
-    )
+    return gammaln(b + tosses) - gammaln(b) - gammaln(a + b + tosses) + gammaln(a + b)
 
 
 def _purchases(r: Array, alpha: Array, a: Array, b: Array, ages: Array, horizon: float, discount: float) -> Array:

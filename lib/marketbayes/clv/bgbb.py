@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
+from marketbayes.arrays import Array
 from marketbayes.clv.customers import Customers, checked
 from marketbayes.clv.fit import PopulationFit
 from marketbayes.clv.log import CHECKS
@@ -16,16 +16,18 @@ from marketbayes.clv.orders import summarize
 from marketbayes.clv.purchasing import PurchaseModel, customer_table
 from marketbayes.clv.quadrature import periods_stayed
 from marketbayes.clv.rows import Rows
-from marketbayes.covariates import Term
-from marketbayes.dates import DAY, day
 from marketbayes.errors import DataError
-from marketbayes.storage import storable
-from marketbayes.tables import Array, one_of, refuse
+from marketbayes.inference.covariates import Term
+from marketbayes.inference.special import betaln, gammaln
+from marketbayes.io.arguments import one_of
+from marketbayes.io.dates import DAY, day
+from marketbayes.io.saved.registry import storable
+from marketbayes.io.tables import refuse
 
 MAX_PERIODS = 400
 
 
-@storable
+@storable("clv.bg_bb", ["priors"])
 @dataclass(frozen=True, kw_only=True)
 class BGBB(PurchaseModel):
     """Each period, a customer leaves with θ ~ Beta(gamma, delta), or else buys with p ~ Beta(alpha, beta).
@@ -60,15 +62,10 @@ class BGBB(PurchaseModel):
         counts, which = np.unique(rows.x[:, 0], return_inverse=True)
         last, age = rows.t_x[:, 0].astype(int), rows.T[:, 0].astype(int)
         lived = np.arange(age.max() + 1)[:, None]
-        misses = (scipy.special.gammaln(beta + lived) - scipy.special.gammaln(beta))[
-            np.maximum(lived.T - counts[:, None], 0).astype(int)
-        ]
-        hits = scipy.special.gammaln(alpha + counts[:, None]) - scipy.special.gammaln(alpha)
+        misses = (gammaln(beta + lived) - gammaln(beta))[np.maximum(lived.T - counts[:, None], 0).astype(int)]
+        hits = gammaln(alpha + counts[:, None]) - gammaln(alpha)
         stays = (
-            scipy.special.betaln(gamma, delta + lived)
-            - scipy.special.betaln(gamma, delta)
-            - scipy.special.gammaln(alpha + beta + lived)
-            + scipy.special.gammaln(alpha + beta)
+            betaln(gamma, delta + lived) - betaln(gamma, delta) - gammaln(alpha + beta + lived) + gammaln(alpha + beta)
         )
         # By count, periods lived and draw: alive that long, and then the sum of leaving from then on.
         alive = hits[:, None] + misses + stays
@@ -111,11 +108,9 @@ class BGBB(PurchaseModel):
         alpha, beta, gamma, delta = params
         total = np.zeros((len(age), alpha.size))
         for n in range(count, int(age.max()) + 1):
-            ways = (
-                scipy.special.gammaln(n + 1) - scipy.special.gammaln(count + 1) - scipy.special.gammaln(n - count + 1)
-            )
-            buys = ways + scipy.special.betaln(alpha + count, beta + n - count) - scipy.special.betaln(alpha, beta)
-            chance = np.exp(buys + scipy.special.betaln(gamma, delta + n) - scipy.special.betaln(gamma, delta))
+            ways = gammaln(n + 1) - gammaln(count + 1) - gammaln(n - count + 1)
+            buys = ways + betaln(alpha + count, beta + n - count) - betaln(alpha, beta)
+            chance = np.exp(buys + betaln(gamma, delta + n) - betaln(gamma, delta))
             total += chance * ((n == age) + (n < age) * gamma / (gamma + delta + n))
         return total
 

@@ -9,9 +9,9 @@ import pandas as pd
 
 from marketbayes.clv.customer_fit import CustomerFit
 from marketbayes.clv.simulate import simulate_histories
-from marketbayes.dates import DAY, day
-from marketbayes.display import Shown
-from marketbayes.posterior import describe
+from marketbayes.display.summaries import Shown
+from marketbayes.inference.draws import describe
+from marketbayes.io.dates import DAY, day
 
 QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.clv.customers import Customers
 from marketbayes.clv.purchasing import customer_table
-from marketbayes.dates import DAY, day
-from marketbayes.display import Shown
+from marketbayes.display.summaries import Shown
 from marketbayes.errors import DataError
-from marketbayes.posterior import describe
-from marketbayes.tables import Array, one_of, within
+from marketbayes.inference.draws import describe
+from marketbayes.io.arguments import one_of, within
+from marketbayes.io.dates import DAY, day
 
 _MONTHS_IN_SEASON = {"month": 1, "quarter": 3, None: 12}
 

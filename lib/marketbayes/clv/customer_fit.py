@@ -1,27 +1,29 @@
 """Each customer's own purchase and dropout rates: drawn exactly, or by the Stan program."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from marketbayes import stan
 from marketbayes.clv.customers import Customers
 from marketbayes.clv.fit import PopulationFit
 from marketbayes.clv.pareto import ParetoNBD
 from marketbayes.clv.purchasing import PoissonModel, purchase_model
 from marketbayes.clv.scoring import chunks
 from marketbayes.errors import ConvergenceError, DataError
-from marketbayes.labels import rows_for
-from marketbayes.posterior import MAX_DIVERGENT, MAX_R_HAT, Fit, dataset, diagnostics
-from marketbayes.storage import storable
-from marketbayes.tables import numbers, require, within
+from marketbayes.inference import stan
+from marketbayes.inference.draws import MAX_DIVERGENT, MAX_R_HAT, dataset, diagnostics, scalars
+from marketbayes.io.arguments import within
+from marketbayes.io.labels import rows_for
+from marketbayes.io.saved.registry import storable
+from marketbayes.io.tables import numbers, require
+from marketbayes.posterior import Fit
 
 MAX_CUSTOMER_DRAWS = 50_000_000
 
 
-@storable
+@storable("clv.customer_fit", ["posterior", "population", "customers"])
 @dataclass(frozen=True, repr=False, eq=False)
 class CustomerFit(Fit):
     """Draws of `lambda`, `mu` (or `p`) and `alive` for each customer, in the population fit's time unit.
@@ -38,7 +40,7 @@ class CustomerFit(Fit):
 
     population: PopulationFit
     customers: Customers
-    stan: Any = field(default=None, metadata={"saved": False})
+    stan: Any = None
 
     @property
     def rates(self) -> tuple[str, str]:
@@ -146,7 +148,7 @@ def fit_customers_in_stan(
     alive = rng.random(rate.shape) * (dropout + stayed) < stayed * (1 + dropout / rate)
     variables = {"lambda": (rate, "customer"), "mu": (dropout, "customer"), "alive": (alive, "customer")}
     fit = CustomerFit(dataset(variables, customer=customers.table.index), population, customers)
-    fit, r_hat = replace(fit, stan=run), diagnostics(fit._flat()[1])[1]
+    fit, r_hat = replace(fit, stan=run), diagnostics(scalars(fit.posterior, fit.rates)[1])[1]
     if stan.divergent(run) > MAX_DIVERGENT or not (np.quantile(r_hat, 0.95) <= MAX_R_HAT and r_hat.max() <= 1.1):
         raise ConvergenceError(
             f"Stan did not converge: {(r_hat > MAX_R_HAT).mean():.0%} of the R-hats are above {MAX_R_HAT} and "

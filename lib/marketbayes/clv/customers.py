@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from marketbayes.dates import DAY, DAYS
-from marketbayes.display import Shown
+from marketbayes.display.summaries import Shown
 from marketbayes.errors import DataError
-from marketbayes.labels import labels, positions, rows_for
-from marketbayes.storage import storable
-from marketbayes.tables import among, listed, numbers, one_of, reading_notes, refuse, require, several, within
+from marketbayes.io.arguments import listed, one_of, several, within
+from marketbayes.io.dates import DAY, DAYS
+from marketbayes.io.labels import labels, positions, rows_for
+from marketbayes.io.saved.registry import storable
+from marketbayes.io.tables import among, numbers, reading_notes, refuse, require
 
 COUNT = "_count"
 """The column that says how many customers a row stands for, in the distinct rows that an engine sends."""
@@ -28,7 +29,9 @@ class InEngine:
     value: Callable[..., Any]
 
 
-@storable
+@storable(
+    "clv.customers", ["table", "unit", "end", "holdout_end", "purchases", "exact_times", "holdout_periods", "notes"]
+)
 @dataclass(frozen=True, repr=False, eq=False)
 class Customers(Shown):
     """A summary of each customer's purchases. `summarize` makes one from an order log.

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from marketbayes.arrays import Array
 from marketbayes.clv import lines, native
 from marketbayes.clv.activity import Activity
 from marketbayes.clv.engine_customers import EngineCustomers, free_name
@@ -15,9 +16,10 @@ from marketbayes.clv.engine_ids import named_ids, with_one_spelling
 from marketbayes.clv.log import BLANK_AMOUNT, LogColumns, Reading, no_customers, respelled_note, rounded_ids
 from marketbayes.clv.periods import Periods, Tally, date_of
 from marketbayes.clv.query import count_rows
-from marketbayes.dates import dates
 from marketbayes.errors import DataError
-from marketbayes.tables import Array, listed, spellings
+from marketbayes.io.arguments import listed
+from marketbayes.io.dates import dates
+from marketbayes.io.tables import spellings
 
 MAX_DISTINCT_DATES = 10_000_000
 _UTC = ("UTC", "Etc/UTC", "+00:00")

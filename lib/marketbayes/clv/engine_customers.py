@@ -18,10 +18,11 @@ from marketbayes.clv.query import count_rows
 from marketbayes.clv.rows import Rows
 from marketbayes.clv.scoring import Options, Quantities, chunks
 from marketbayes.clv.value import lifetime_value, valuation
-from marketbayes.dates import DAYS
-from marketbayes.display import Shown
+from marketbayes.display.summaries import Shown
 from marketbayes.errors import DataError
-from marketbayes.tables import among, listed, several, spellings
+from marketbayes.io.arguments import listed, several
+from marketbayes.io.dates import DAYS
+from marketbayes.io.tables import among, spellings
 
 EXACT_SPENDERS = 200_000
 """Past this many repeat buyers, those whose mean spend agrees to a thousandth are sent as one row."""

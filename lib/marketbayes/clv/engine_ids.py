@@ -10,8 +10,8 @@ from marketbayes.clv import native
 from marketbayes.clv.log import NO_ID
 from marketbayes.clv.query import count_rows, one_row
 from marketbayes.errors import DataError
-from marketbayes.labels import BLANKS, CASED_CODE, CASED_SHARE, NEEDLESS_DECIMAL
-from marketbayes.tables import listed
+from marketbayes.io.arguments import listed
+from marketbayes.io.labels import BLANKS, CASED_CODE, CASED_SHARE, NEEDLESS_DECIMAL
 
 
 def named_ids(frame: Any, name: str, guests: Sequence[Any]) -> Any:

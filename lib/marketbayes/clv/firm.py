@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.clv.cohorts import CohortForecast
 from marketbayes.clv.customers import Customers
 from marketbayes.clv.fit import PopulationFit
@@ -14,10 +15,11 @@ from marketbayes.clv.purchasing import customer_table
 from marketbayes.clv.rows import Rows
 from marketbayes.clv.scoring import Options, totals
 from marketbayes.clv.value import is_estimate, valuation
-from marketbayes.display import Shown
+from marketbayes.display.summaries import Shown
 from marketbayes.errors import DataError
-from marketbayes.posterior import describe
-from marketbayes.tables import Array, require, within
+from marketbayes.inference.draws import describe
+from marketbayes.io.arguments import within
+from marketbayes.io.tables import require
 
 
 @dataclass(frozen=True, repr=False, eq=False)

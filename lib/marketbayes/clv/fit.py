@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.clv.customers import InEngine
 from marketbayes.clv.scoring import Options
-from marketbayes.covariates import Term, reference_in_words
-from marketbayes.dates import DAYS
 from marketbayes.errors import DataError
+from marketbayes.inference.covariates import Term, reference_in_words
+from marketbayes.io.dates import DAYS
+from marketbayes.io.saved.registry import storable
 from marketbayes.posterior import Fit
-from marketbayes.storage import storable
-from marketbayes.tables import Array
 
 if TYPE_CHECKING:
     from marketbayes.clv.model import Model
 
 
-@storable
+@storable("clv.population_fit", ["posterior", "model", "unit", "log_likelihood", "terms", "notes"])
 @dataclass(frozen=True, repr=False, eq=False)
 class PopulationFit(Fit):
     """A customer model with its population parameters.

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
-from marketbayes import priors as distributions
+from marketbayes.arrays import Array
 from marketbayes.clv.customers import COUNT
 from marketbayes.clv.fit import PopulationFit
 from marketbayes.clv.model import Model, Params
 from marketbayes.clv.purchasing import customer_table
 from marketbayes.clv.rows import Rows
 from marketbayes.clv.scoring import Options, score
-from marketbayes.covariates import Term
 from marketbayes.errors import DataError
-from marketbayes.priors import Prior
-from marketbayes.storage import storable
-from marketbayes.tables import Array
+from marketbayes.inference import priors as distributions
+from marketbayes.inference.covariates import Term
+from marketbayes.inference.priors import Prior
+from marketbayes.inference.special import betaln, digamma
+from marketbayes.io.saved.registry import storable
 
 _ONE_PRICE = 0.002
 """Mean spends whose standard deviation is below this share of their mean differ only by rounding."""
@@ -33,7 +33,7 @@ def spend_model(fit: PopulationFit) -> "GammaGamma":
     return model
 
 
-@storable
+@storable("clv.gamma_gamma", ["priors"])
 @dataclass(frozen=True, kw_only=True)
 class GammaGamma(Model):
     """A purchase's amount is Gamma(p, ν), and each customer has her own ν ~ Gamma(q, gamma).
@@ -92,17 +92,13 @@ class GammaGamma(Model):
         p, q, gamma = params
         total = rows.x * rows.spend
         own, rest = np.log1p(gamma / total), np.log1p(total / gamma)
-        value = -rows.by_count(lambda x, p, q: scipy.special.betaln(p * x, q), p, q) - p * rows.x * own - q * rest
+        value = -rows.by_count(lambda x, p, q: betaln(p * x, q), p, q) - p * rows.x * own - q * rest
         value -= np.log(rows.spend)
         if not gradient:
             return value, []
         return value, [
-            rows.x
-            * (
-                rows.by_count(lambda x, p, q: scipy.special.digamma(p * x + q) - scipy.special.digamma(p * x), p, q)
-                - own
-            ),
-            rows.by_count(lambda x, p, q: scipy.special.digamma(p * x + q) - scipy.special.digamma(q), p, q) - rest,
+            rows.x * (rows.by_count(lambda x, p, q: digamma(p * x + q) - digamma(p * x), p, q) - own),
+            rows.by_count(lambda x, p, q: digamma(p * x + q) - digamma(q), p, q) - rest,
             q / gamma - (p * rows.x + q) / (gamma + total),
         ]
 

@@ -7,7 +7,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from marketbayes.tables import Array
+from marketbayes.arrays import Array
 
 
 def _runs(frame: Any, keys: Sequence[str]) -> tuple[Array, Array]:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
+from marketbayes.arrays import Array
 from marketbayes.clv.activity import Activity
 from marketbayes.errors import DataError
-from marketbayes.tables import Array
 
 if TYPE_CHECKING:
     from marketbayes.clv.periods import Periods, Tally

@@ -8,19 +8,20 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from marketbayes import metropolis
-from marketbayes import priors as distributions
+from marketbayes.arrays import Array
 from marketbayes.clv.customers import InEngine
 from marketbayes.clv.fit import PopulationFit
 from marketbayes.clv.problem import Problem
 from marketbayes.clv.rows import Rows
 from marketbayes.clv.shortcut import shortcut
-from marketbayes.covariates import Term
-from marketbayes.dates import DAYS
 from marketbayes.errors import ConvergenceError, DataError
-from marketbayes.posterior import dataset
-from marketbayes.priors import Prior
-from marketbayes.tables import Array, listed, one_of, within
+from marketbayes.inference import metropolis
+from marketbayes.inference import priors as distributions
+from marketbayes.inference.covariates import Term
+from marketbayes.inference.draws import dataset
+from marketbayes.inference.priors import Prior
+from marketbayes.io.arguments import listed, one_of, within
+from marketbayes.io.dates import DAYS
 
 Params = Sequence[Array]
 """A model's parameters in the order of its `names`, each of shape (1 or rows, draws)."""

@@ -7,9 +7,9 @@ import pandas as pd
 
 from marketbayes.clv.log import CHECKS, LogColumns, OrderLog, Reading
 from marketbayes.clv.periods import Periods, Tally
-from marketbayes.dates import DAYS
 from marketbayes.errors import DataError
-from marketbayes.tables import one_of, several, trusted
+from marketbayes.io.arguments import one_of, several, trusted
+from marketbayes.io.dates import DAYS
 
 
 def summarize(

@@ -6,9 +6,10 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.clv.log import OrderLog
 from marketbayes.errors import DataError
-from marketbayes.tables import Array, listed
+from marketbayes.io.arguments import listed
 
 _FEWEST_CUSTOMERS = 20
 """For each suspect. Among fewer, anyone may stand out."""

@@ -7,16 +7,18 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.clv import lines
 from marketbayes.clv.activity import Activity
 from marketbayes.clv.customers import Customers
 from marketbayes.clv.log import BLANK_AMOUNT, NO_ID, LogColumns, Reading, no_customers, respelled_note, rounded_ids
 from marketbayes.clv.periods import Periods, Tally
 from marketbayes.clv.rows import sorted_order
-from marketbayes.dates import dates
 from marketbayes.errors import DataError
-from marketbayes.labels import labels, one_spelling, positions
-from marketbayes.tables import Array, blank, listed, numbers, reading_notes, refusal, refuse, require
+from marketbayes.io.arguments import listed
+from marketbayes.io.dates import dates
+from marketbayes.io.labels import labels, one_spelling, positions
+from marketbayes.io.tables import blank, numbers, reading_notes, refusal, refuse, require
 
 _MICROSECONDS = 86_400_000_000
 

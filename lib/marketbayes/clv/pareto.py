@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy
 
+from marketbayes.arrays import Array
 from marketbayes.clv.model import Params
 from marketbayes.clv.purchasing import PoissonModel, Traits, digamma_step, lifetime, log_buying, negative_binomial
 from marketbayes.clv.quadrature import legendre, power_integral, reach
 from marketbayes.clv.rows import Rows, distinct
-from marketbayes.storage import storable
-from marketbayes.tables import Array
+from marketbayes.inference.special import exprel
+from marketbayes.io.saved.registry import storable
 
 
 def individual_log_likelihood(rate: Any, dropout: Any, x: Any, t_x: Any, T: Any) -> Array:
@@ -21,7 +21,7 @@ def individual_log_likelihood(rate: Any, dropout: Any, x: Any, t_x: Any, T: Any)
     return x * np.log(rate) - np.log(total) + either
 
 
-@storable
+@storable("clv.pareto_nbd", ["priors", "purchase_covariates", "dropout_covariates", "trust"])
 @dataclass(frozen=True, kw_only=True)
 class ParetoNBD(PoissonModel):
     """Customers buy at rate λ ~ Gamma(r, alpha), and can leave at any moment, at rate μ ~ Gamma(s, beta).
@@ -90,7 +90,7 @@ class ParetoNBD(PoissonModel):
             life = power_integral(s, b, 1e18, 1e18 / discount, min(horizon, 40 / discount))
         else:
             span = np.log1p(horizon / b)
-            life = b * span * scipy.special.exprel((1 - s) * span)
+            life = b * span * exprel((1 - s) * span)
         return (r + rows.x) / (alpha + rows.T) * life[rank]
 
     def count_probability(self, params: Params, age: Array, count: int) -> Array:

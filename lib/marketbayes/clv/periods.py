@@ -6,11 +6,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.clv.activity import Activity
 from marketbayes.clv.log import OrderLog
-from marketbayes.dates import day
 from marketbayes.errors import DataError
-from marketbayes.tables import Array, listed
+from marketbayes.io.arguments import listed
+from marketbayes.io.dates import day
 
 EPOCH = pd.Timestamp("1970-01-01")
 

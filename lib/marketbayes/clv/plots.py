@@ -13,8 +13,8 @@ from marketbayes.clv.cohorts import CohortForecast
 from marketbayes.clv.customers import Customers
 from marketbayes.clv.firm import FirmValue
 from marketbayes.clv.fit import PopulationFit
-from marketbayes.covariates import reference_in_words
-from marketbayes.plotting import OBSERVED, axes, band, date_axis, text
+from marketbayes.display.plotting import OBSERVED, axes, band, date_axis, text
+from marketbayes.inference.covariates import reference_in_words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

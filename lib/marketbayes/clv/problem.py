@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from marketbayes import priors as distributions
+from marketbayes.arrays import Array
 from marketbayes.clv.rows import Rows
-from marketbayes.covariates import Term
-from marketbayes.display import progress
+from marketbayes.display.progress import progress
 from marketbayes.errors import DataError
-from marketbayes.newton import Peak, maximize
-from marketbayes.priors import Prior
-from marketbayes.tables import Array, listed
+from marketbayes.inference import priors as distributions
+from marketbayes.inference.covariates import Term
+from marketbayes.inference.newton import Peak, maximize
+from marketbayes.inference.priors import Prior
+from marketbayes.io.arguments import listed
 
 if TYPE_CHECKING:
     from marketbayes.clv.model import Model

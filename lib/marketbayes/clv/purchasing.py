@@ -6,19 +6,20 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy
 
-from marketbayes import priors as distributions
+from marketbayes.arrays import Array
 from marketbayes.clv.customers import COUNT, checked
 from marketbayes.clv.fit import PopulationFit
 from marketbayes.clv.model import Model, Params
 from marketbayes.clv.quadrature import annuity
 from marketbayes.clv.rows import Rows
 from marketbayes.clv.scoring import Options, score
-from marketbayes.covariates import Term, design, find_terms, refuse_stray_values, with_references
 from marketbayes.errors import DataError
-from marketbayes.priors import Prior
-from marketbayes.tables import Array, listed, several, trusted, within
+from marketbayes.inference import priors as distributions
+from marketbayes.inference.covariates import Term, design, find_terms, refuse_stray_values, with_references
+from marketbayes.inference.priors import Prior
+from marketbayes.inference.special import digamma, gammaln, xlogy
+from marketbayes.io.arguments import listed, several, trusted, within
 
 _MOST_EVENTS = 30
 """Past this many purchases, a simulated discounted sum is drawn whole, with its exact mean and variance."""
@@ -219,20 +220,16 @@ def lifetime(hazard: Array, alive: Array, rng: np.random.Generator) -> Array:
 
 def log_buying(r: Array, alpha: Array, rows: Rows, log_time: Array) -> Array:
     """Return the log-likelihood of x purchases by someone alive until t, given `log(1 + t / alpha)`."""
-    counted = rows.by_count(
-        lambda x, r, alpha: scipy.special.gammaln(r + x) - scipy.special.gammaln(r) - x * np.log(alpha), r, alpha
-    )
+    counted = rows.by_count(lambda x, r, alpha: gammaln(r + x) - gammaln(r) - x * np.log(alpha), r, alpha)
     return counted - (r + rows.x) * log_time
 
 
 def digamma_step(rows: Rows, value: Array, shift: int = 0) -> Array:
     """Return `digamma(value + x + shift) - digamma(value)`, with `x + shift` no lower than 0."""
-    return rows.by_count(
-        lambda x, value: scipy.special.digamma(value + np.maximum(x + shift, 0)) - scipy.special.digamma(value), value
-    )
+    return rows.by_count(lambda x, value: digamma(value + np.maximum(x + shift, 0)) - digamma(value), value)
 
 
 def negative_binomial(count: int, r: Array, alpha: Array, time: Array) -> Array:
     """Return the probability of `count` purchases in `time` by a customer who never leaves."""
-    ways = scipy.special.gammaln(r + count) - scipy.special.gammaln(r) - scipy.special.gammaln(count + 1)
-    return np.exp(ways - r * np.log1p(time / alpha) + scipy.special.xlogy(count, time / (alpha + time)))
+    ways = gammaln(r + count) - gammaln(r) - gammaln(count + 1)
+    return np.exp(ways - r * np.log1p(time / alpha) + xlogy(count, time / (alpha + time)))

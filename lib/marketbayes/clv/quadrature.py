@@ -7,9 +7,9 @@ integrand here is positive and smooth on a log scale, so a few dozen nodes do be
 from functools import cache
 
 import numpy as np
-import scipy
 
-from marketbayes.tables import Array
+from marketbayes.arrays import Array
+from marketbayes.inference.special import expit, gammainccinv, gammaln
 
 _BLOCK = 2048
 """Integrals worked at once: few enough that their nodes stay in the processor's cache."""
@@ -61,10 +61,10 @@ def power_integral(
 
 def _log_gamma_range(shape: Array) -> tuple[Array, Array]:
     """Bound the log of a standard gamma variable, leaving out about 1e-14 on each side."""
-    tail = (scipy.special.gammaln(shape + 1) - 32) / shape
+    tail = (gammaln(shape + 1) - 32) / shape
     normal = np.log(np.maximum(shape - 8 * np.sqrt(shape), 1e-300))
     low = np.where(shape > 64, np.maximum(tail, normal), tail)
-    return low, np.log(scipy.special.gammainccinv(np.array([shape.min(), shape.max()]), 1e-14))
+    return low, np.log(gammainccinv(np.array([shape.min(), shape.max()]), 1e-14))
 
 
 def _step(shape: float) -> float:
@@ -93,7 +93,7 @@ def beta_rule(a: Array, b: Array, steepness: float) -> tuple[Array, Array]:
     weights = np.exp(logs - logs.max(axis=1, keepdims=True))
     weights[:, 0] /= -np.expm1(-a * step)
     weights[:, -1] /= -np.expm1(-b * step)
-    return scipy.special.expit(logit), weights / weights.sum(axis=1, keepdims=True)
+    return expit(logit), weights / weights.sum(axis=1, keepdims=True)
 
 
 def annuity(rate: Array, length: float) -> Array:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from marketbayes.tables import Array
+from marketbayes.arrays import Array
 
 
 def sorted_order(*columns: Array) -> Array:

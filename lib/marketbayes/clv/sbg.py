@@ -6,22 +6,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
+from marketbayes.arrays import Array
 from marketbayes.clv.fit import PopulationFit
 from marketbayes.clv.model import Model, Params, with_differences
 from marketbayes.clv.quadrature import periods_stayed
 from marketbayes.clv.rows import Rows
 from marketbayes.clv.scoring import Options, summary
 from marketbayes.clv.subscribers import Subscribers
-from marketbayes.covariates import Term
 from marketbayes.errors import DataError
-from marketbayes.posterior import describe
-from marketbayes.storage import storable
-from marketbayes.tables import Array, within
+from marketbayes.inference.covariates import Term
+from marketbayes.inference.draws import describe
+from marketbayes.inference.special import betaln
+from marketbayes.io.arguments import within
+from marketbayes.io.saved.registry import storable
 
 
-@storable
+@storable("clv.sbg", ["priors"])
 @dataclass(frozen=True, kw_only=True)
 class SBG(Model):
     """At each renewal date a subscriber cancels with her own θ ~ Beta(alpha, beta).
@@ -50,9 +51,7 @@ class SBG(Model):
     def log_likelihood(self, params: Params, rows: Rows, gradient: bool = False) -> tuple[Array, list[Array]]:
         """Return the log-likelihood of renewing on x of T dates and, if asked, its derivatives."""
         canceled = rows.T - rows.x
-        return with_differences(
-            lambda v: scipy.special.betaln(v[0] + canceled, v[1] + rows.x) - scipy.special.betaln(*v), params, gradient
-        )
+        return with_differences(lambda v: betaln(v[0] + canceled, v[1] + rows.x) - betaln(*v), params, gradient)
 
     def predict(self, fit: PopulationFit, customers: Any, horizon: Any, options: Options) -> pd.DataFrame:
         """Do the work of `PopulationFit.predict`."""
@@ -60,7 +59,7 @@ class SBG(Model):
         active, alpha, beta = _cohorts(fit, customers, options)
         size = active["active"].to_numpy()[:, None]
         found = {
-            "remaining": size * np.exp(scipy.special.betaln(alpha, beta + horizon) - scipy.special.betaln(alpha, beta)),
+            "remaining": size * np.exp(betaln(alpha, beta + horizon) - betaln(alpha, beta)),
             "renewals": size * _renewals(alpha, beta, horizon, 0.0),
         }
         if options.actual:

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.clv.rows import Rows, distinct
-from marketbayes.display import progress
+from marketbayes.display.progress import progress
 from marketbayes.errors import DataError
-from marketbayes.labels import labels, rows_for
-from marketbayes.posterior import interval
-from marketbayes.tables import Array, refuse, require, within
+from marketbayes.inference.draws import interval
+from marketbayes.io.arguments import within
+from marketbayes.io.labels import labels, rows_for
+from marketbayes.io.tables import refuse, require
 
 _CHUNK = 500_000
 """Customers times draws in one chunk."""

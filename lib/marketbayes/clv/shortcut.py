@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from marketbayes.arrays import Array
 from marketbayes.clv.problem import Problem
-from marketbayes.tables import Array
 
 TOLERANCE = 0.01
 """The error allowed in a total log-likelihood, which changes a draw's weight by 1%."""

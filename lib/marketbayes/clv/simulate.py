@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.clv.customer_fit import CustomerFit
 from marketbayes.clv.fit import PopulationFit
 from marketbayes.clv.gamma_gamma import spend_model
 from marketbayes.clv.purchasing import PoissonModel, Traits, customer_table, purchase_model
 from marketbayes.clv.rows import Rows
-from marketbayes.dates import DAY, dates, day
-from marketbayes.display import Shown
+from marketbayes.display.summaries import Shown
 from marketbayes.errors import DataError
-from marketbayes.tables import Array, one_of, within
+from marketbayes.io.arguments import one_of, within
+from marketbayes.io.dates import DAY, dates, day
 
 MAX_SIMULATED_PURCHASES = 50_000_000
 

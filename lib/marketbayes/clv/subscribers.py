@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from marketbayes.dates import DAYS
-from marketbayes.display import Shown
+from marketbayes.arrays import Array
+from marketbayes.display.summaries import Shown
 from marketbayes.errors import DataError
-from marketbayes.layout import TOTAL
-from marketbayes.tables import Array, listed, numbers, one_of, reading_notes, refuse, require, trusted
+from marketbayes.io.arguments import listed, one_of, trusted
+from marketbayes.io.dates import DAYS
+from marketbayes.io.reading.layout import TOTAL
+from marketbayes.io.tables import numbers, reading_notes, refuse, require
 
 _IMPLAUSIBLE = np.log(1e-4)
 """The log of a chance too small to believe in."""

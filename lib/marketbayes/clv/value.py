@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.clv.customers import InEngine
 from marketbayes.clv.fit import PopulationFit
 from marketbayes.clv.gamma_gamma import spend_model
@@ -13,7 +14,7 @@ from marketbayes.clv.purchasing import customer_table, purchase_model
 from marketbayes.clv.rows import Rows, distinct
 from marketbayes.clv.scoring import Options, Quantities, score
 from marketbayes.errors import DataError
-from marketbayes.tables import Array, within
+from marketbayes.io.arguments import within
 
 
 def lifetime_value(

@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.clv.customers import Customers, checked
 from marketbayes.clv.fit import PopulationFit
 from marketbayes.clv.gamma_gamma import spend_model
 from marketbayes.clv.purchasing import PoissonModel, customer_table, purchase_model
 from marketbayes.clv.rows import Rows
 from marketbayes.clv.scoring import totals
-from marketbayes.dates import DAY, day
 from marketbayes.errors import DataError
-from marketbayes.posterior import describe
-from marketbayes.tables import Array, one_of, require, within
+from marketbayes.inference.draws import describe
+from marketbayes.io.arguments import one_of, within
+from marketbayes.io.dates import DAY, day
+from marketbayes.io.tables import require
 
 _DRAWS = 200
 """Posterior draws behind the bands in these tables."""

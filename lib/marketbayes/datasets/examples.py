@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from marketbayes import paths
-from marketbayes.tables import one_of
-from marketbayes.writing import replacing
+from marketbayes.io.arguments import one_of
+from marketbayes.io.writing import replacing
+from marketbayes.setup import paths
 
 
 def example(kind: str) -> Path:

@@ -6,8 +6,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from marketbayes import paths
 from marketbayes.errors import SetupError
+from marketbayes.setup import paths
 
 _TIMEOUT = 4
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from marketbayes.datasets import files
 from marketbayes.errors import DataError, SetupError
-from marketbayes.reading import read_table
+from marketbayes.io.reading.files import read_table
 
 
 @dataclass(frozen=True, repr=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from marketbayes.tables import Array
+from marketbayes.arrays import Array
 
 
 def best_split(gains: Array) -> Array:

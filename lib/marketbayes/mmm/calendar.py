@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from marketbayes.dates import DAY, dates
+from marketbayes.arrays import Array
 from marketbayes.errors import DataError
-from marketbayes.tables import Array, among, listed, require
+from marketbayes.io.arguments import listed
+from marketbayes.io.dates import DAY, dates
+from marketbayes.io.tables import among, require
 
 
 def is_dated(table: pd.DataFrame, date: str) -> bool:

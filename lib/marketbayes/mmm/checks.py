@@ -5,11 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.errors import DataError
+from marketbayes.inference.draws import describe
+from marketbayes.io.arguments import listed
 from marketbayes.mmm.fit import MediaFit
 from marketbayes.mmm.response import Response
-from marketbayes.posterior import describe
-from marketbayes.tables import Array, listed
 
 
 def _innovations(response: Response) -> tuple[Array, Array, Array]:

@@ -9,12 +9,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from marketbayes.dates import dates
-from marketbayes.display import Shown
+from marketbayes.arrays import Array
+from marketbayes.display.summaries import Shown
 from marketbayes.errors import DataError
+from marketbayes.io.arguments import listed, one_of, several, trusted
+from marketbayes.io.dates import dates
+from marketbayes.io.saved.registry import storable
+from marketbayes.io.tables import numbers, reading_notes, refuse, require
 from marketbayes.mmm import calendar, oddities
-from marketbayes.storage import storable
-from marketbayes.tables import Array, listed, numbers, one_of, reading_notes, refuse, require, several, trusted
 
 MAX_CHANNELS = 50
 MAX_PERIODS = 10_000
@@ -22,7 +24,24 @@ COLLINEAR = 0.95
 """Channels whose spend correlates this much are reported together."""
 
 
-@storable
+@storable(
+    "mmm.data",
+    [
+        "table",
+        "date",
+        "sales",
+        "channels",
+        "controls",
+        "exposure",
+        "holidays",
+        "week_dates",
+        "earlier_spend",
+        "trust",
+        "unit",
+        "incomplete",
+        "left_out",
+    ],
+)
 @dataclass(frozen=True, repr=False, eq=False)
 class MediaData(Shown):
     """Sales and media spend by day, week or month.

@@ -9,21 +9,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from marketbayes.dates import DAYS, day
+from marketbayes.arrays import Array
 from marketbayes.errors import DataError
+from marketbayes.inference.draws import describe
+from marketbayes.io.arguments import one_of, within
+from marketbayes.io.dates import DAYS, day
+from marketbayes.io.saved.registry import storable
 from marketbayes.mmm import calendar, forecast, plan
 from marketbayes.mmm.data import MediaData
 from marketbayes.mmm.lift import LiftTest
 from marketbayes.mmm.response import Response, Window
-from marketbayes.posterior import Fit, describe
-from marketbayes.storage import storable
-from marketbayes.tables import Array, one_of, within
+from marketbayes.posterior import Fit
 
 if TYPE_CHECKING:
     from marketbayes.mmm.model import MMM
 
 
-@storable
+@storable("mmm.fit", ["posterior", "model", "media", "kind"])
 @dataclass(frozen=True, repr=False, eq=False)
 class MediaFit(Fit):
     """Draws of a media mix model, in the data's own units.

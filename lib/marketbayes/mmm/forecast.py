@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.errors import DataError
+from marketbayes.inference.draws import describe, interval
+from marketbayes.io.tables import among
 from marketbayes.mmm.response import Response
 from marketbayes.mmm.transforms import lag_matrix
-from marketbayes.posterior import describe, interval
-from marketbayes.tables import Array, among
 
 if TYPE_CHECKING:
     from marketbayes.mmm.fit import MediaFit

@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from marketbayes.dates import dates, day
+from marketbayes.arrays import Array
 from marketbayes.errors import DataError
+from marketbayes.io.arguments import listed, one_of, within
+from marketbayes.io.dates import dates, day
+from marketbayes.io.saved.registry import storable
+from marketbayes.io.tables import numbers, refuse
 from marketbayes.mmm.data import MediaData
-from marketbayes.storage import storable
-from marketbayes.tables import Array, listed, numbers, one_of, refuse, within
 
 
-@storable
+@storable("mmm.lift_test", ["channel", "spend", "lift", "se", "control", "read_from", "read_until"])
 @dataclass(frozen=True, eq=False)
 class LiftTest:
     """A measured difference in sales between two spend paths, scaled to the whole market.

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from marketbayes.io.arguments import within
 from marketbayes.mmm.data import MAX_PERIODS, MediaData
 from marketbayes.mmm.fit import MediaFit
 from marketbayes.mmm.model import MMM
 from marketbayes.mmm.priors import Priors
-from marketbayes.tables import within
 
 _LAGS = 13
 

@@ -8,22 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.errors import ConvergenceError, DataError
+from marketbayes.inference.draws import dataset
+from marketbayes.io.arguments import listed, one_of, within
+from marketbayes.io.saved.registry import storable
 from marketbayes.mmm import sampling
 from marketbayes.mmm.data import MediaData
 from marketbayes.mmm.fit import MediaFit
 from marketbayes.mmm.lift import LiftTest
 from marketbayes.mmm.priors import Priors
 from marketbayes.mmm.problem import Problem, baseline_terms
-from marketbayes.posterior import dataset
-from marketbayes.storage import storable
-from marketbayes.tables import Array, listed, one_of, within
 
 MAX_LAGS = 120
 _DEFAULT_LAGS = {"day": 56, "week": 8, "month": 3}
 
 
-@storable
+@storable("mmm.model", ["adstock", "lags", "shape", "log_sales", "trend", "yearly_terms", "ar", "priors", "lift_tests"])
 @dataclass(frozen=True, kw_only=True)
 class MMM:
     """Sales are a baseline, plus `beta * hill(adstock(x))` for each channel, plus noise.

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from marketbayes.strays import far_out, far_out_remedy
-from marketbayes.tables import Array, refusal
+from marketbayes.arrays import Array
+from marketbayes.io.strays import far_out, far_out_remedy
+from marketbayes.io.tables import refusal
 
 _FEWEST_PERIODS = 12
 _NEIGHBORS = 4

@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from marketbayes.display import Shown, number
+from marketbayes.arrays import Array
+from marketbayes.display.summaries import Shown, number
 from marketbayes.errors import DataError
+from marketbayes.inference.draws import describe
+from marketbayes.io.arguments import listed, one_of, within
+from marketbayes.io.tables import numbers, refuse, require
 from marketbayes.mmm.calendar import is_dated
 from marketbayes.mmm.response import Response, Window
 from marketbayes.mmm.search import Search
 from marketbayes.mmm.transforms import lag_matrix
-from marketbayes.posterior import describe
-from marketbayes.tables import Array, listed, numbers, one_of, refuse, require, within
 
 if TYPE_CHECKING:
     from marketbayes.mmm.fit import MediaFit

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from marketbayes.display.plotting import OBSERVED, axes, band, date_axis, forest, legend_beside, number_axis, text
 from marketbayes.mmm.checks import residual_autocorrelation
 from marketbayes.mmm.fit import MediaFit
 from marketbayes.mmm.plan import Plan
-from marketbayes.plotting import OBSERVED, axes, band, date_axis, forest, legend_beside, number_axis, text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

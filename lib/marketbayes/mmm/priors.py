@@ -6,11 +6,11 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from marketbayes import priors
 from marketbayes.errors import DataError
-from marketbayes.priors import Prior
-from marketbayes.storage import storable
-from marketbayes.tables import listed, within
+from marketbayes.inference import priors
+from marketbayes.inference.priors import Prior
+from marketbayes.io.arguments import listed, within
+from marketbayes.io.saved.registry import storable
 
 Each: TypeAlias = Prior | Mapping[str, Prior] | None
 """One prior for all, or priors by name for some, or `None` for the default."""
@@ -19,7 +19,7 @@ _POSITIVE = ("lognormal", "gamma", "half_normal", "inverse_gamma")
 _ALLOWED = {"alpha": ("beta",), "K": (*_POSITIVE, "beta"), "tau": ("normal",), "gamma": ("normal",)}
 
 
-@storable
+@storable("mmm.priors", ["media_share", "roi", "beta", "alpha", "K", "S", "tau", "gamma", "noise", "noise_variance"])
 @dataclass(frozen=True, kw_only=True)
 class Priors:
     """Replacements for the default priors, from `marketbayes.priors`. Those by channel may be dicts.

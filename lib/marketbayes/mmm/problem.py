@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from marketbayes import priors
-from marketbayes.dates import DAY
+from marketbayes.arrays import Array
 from marketbayes.errors import DataError
+from marketbayes.inference import priors
+from marketbayes.inference.priors import Prior
+from marketbayes.io.arguments import listed
+from marketbayes.io.dates import DAY
+from marketbayes.io.tables import refuse
 from marketbayes.mmm.data import MediaData
 from marketbayes.mmm.priors import default_retention
 from marketbayes.mmm.transforms import adstock_weights, hill, lag_matrix
-from marketbayes.priors import Prior
-from marketbayes.tables import Array, listed, refuse
 
 if TYPE_CHECKING:
     from marketbayes.mmm.model import MMM

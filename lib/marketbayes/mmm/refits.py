@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from marketbayes.display import Shown, progress
+from marketbayes.display.progress import progress
+from marketbayes.display.summaries import Shown
 from marketbayes.errors import ConvergenceError, DataError
+from marketbayes.io.arguments import within
 from marketbayes.mmm.data import MediaData
 from marketbayes.mmm.fit import MediaFit
 from marketbayes.mmm.model import MMM
 from marketbayes.mmm.priors import Priors
 from marketbayes.mmm.problem import Problem
-from marketbayes.tables import within
 
 
 def weighted_error(observed: Any, predicted: Any) -> float:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
 from marketbayes.mmm.problem import baseline_terms
 from marketbayes.mmm.transforms import adstock_weights, hill, lag_matrix
-from marketbayes.tables import Array
 
 if TYPE_CHECKING:
     from marketbayes.mmm.fit import MediaFit

@@ -5,13 +5,13 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import scipy
 
-from marketbayes import stan
+from marketbayes.arrays import Array
+from marketbayes.inference import stan
+from marketbayes.inference.draws import MAX_DIVERGENT
+from marketbayes.inference.special import ndtri
 from marketbayes.mmm.problem import Problem
 from marketbayes.mmm.stan_input import stan_data
-from marketbayes.posterior import MAX_DIVERGENT
-from marketbayes.tables import Array
 
 _PARAMETERS = ("alpha_free", "theta_free", "K", "S", "roi_free", "sigma", "rho")
 """In the order of the program's `parameters` block, which is the order of its metric."""
@@ -34,7 +34,7 @@ def runs(problem: Problem, prior: Draws, rng: np.random.Generator) -> Iterator[t
     prior = prior | {"roi_free": np.log(np.expm1(np.clip(prior["roi"] / scale, 0.2, 2)))}
     for name, top in ("alpha", 1), ("theta", problem.lags - 1):
         if name in prior:
-            prior[f"{name}_free"] = scipy.special.ndtri(prior[name] / top).clip(-3, 3)
+            prior[f"{name}_free"] = ndtri(prior[name] / top).clip(-3, 3)
     data, names = stan_data(problem, scale), [name for name in _PARAMETERS if name in prior]
     noise = {"sigma": problem.y.std() / 2}
     starts = [{name: prior[name][k] for name in names} | noise for k in range(_CHAINS)]

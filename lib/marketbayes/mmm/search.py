@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from marketbayes.arrays import Array
 from marketbayes.mmm.allocation import best_split, fill
 from marketbayes.mmm.response import Window
-from marketbayes.tables import Array
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from marketbayes.arrays import Array
+from marketbayes.inference.priors import FAMILIES, Prior
 from marketbayes.mmm.problem import Problem
 from marketbayes.mmm.transforms import lag_matrix
-from marketbayes.priors import FAMILIES, Prior
-from marketbayes.tables import Array
 
 
 def stan_data(problem: Problem, roi_scale: Array) -> dict[str, Any]:

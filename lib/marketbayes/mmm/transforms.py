@@ -4,8 +4,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
+from marketbayes.arrays import Array
 from marketbayes.errors import DataError
-from marketbayes.tables import Array, within
+from marketbayes.io.arguments import within
 
 
 def adstock_weights(lags: int, alpha: ArrayLike, theta: ArrayLike | None = None) -> Array:

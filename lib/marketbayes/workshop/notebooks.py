@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from marketbayes import paths
 from marketbayes.errors import SetupError
+from marketbayes.io.writing import replacing
+from marketbayes.setup import paths
 from marketbayes.workshop.plain import EVAL, plain
-from marketbayes.writing import replacing
 
 _MARK = re.compile(
     r"^```\{exercise\} (?P<title>[^\n]+)\n:label: \S+\n(?P<task>.*?)^```$"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from functools import cache
 
-from marketbayes import paths
+from marketbayes.setup import paths
 
 EVAL = re.compile(r"\{eval\}`([^`]+)`")
 _BOX = re.compile(r"^:::\{admonition\} ([^\n]+)\n(?::class: [^\n]+\n)?(.*?)^:::$", re.M | re.S)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from marketbayes.arrays import Array
 from marketbayes.choice.sampler.compiled import cholesky, compiled, inverse
-from marketbayes.tables import Array
 
 
 class Guess(NamedTuple):

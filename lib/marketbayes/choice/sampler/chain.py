@@ -9,12 +9,12 @@ from itertools import cycle
 
 import numpy as np
 
+from marketbayes.arrays import Array
 from marketbayes.choice.priors import Hyper
 from marketbayes.choice.sampler.joint import interweave
 from marketbayes.choice.sampler.kernel import Answers
 from marketbayes.choice.sampler.population import draw_population, unpack
 from marketbayes.choice.sampler.respondents import Respondents
-from marketbayes.tables import Array
 
 _TRUSTS = (0.0, 0.5)
 """The weights that joint moves give in turn to the respondents' evidence.

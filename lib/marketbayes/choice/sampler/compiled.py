@@ -10,8 +10,8 @@ import numpy as np
 from numba import njit
 from numba.core import event
 
-from marketbayes.display import progress
-from marketbayes.tables import Array
+from marketbayes.arrays import Array
+from marketbayes.display.progress import progress
 
 _STAMP = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 

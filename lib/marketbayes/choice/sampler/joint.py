@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from marketbayes.arrays import Array
 from marketbayes.choice.priors import Hyper
 from marketbayes.choice.sampler.anchors import anchor, backward, guess
 from marketbayes.choice.sampler.compiled import acceptance, compiled
 from marketbayes.choice.sampler.kernel import Answers, People, logit
 from marketbayes.choice.sampler.population import log_prior, unpack
-from marketbayes.tables import Array
 
 _STEPS = 8
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from marketbayes.arrays import Array
 from marketbayes.choice.sampler.compiled import compiled
-from marketbayes.tables import Array
 
 
 class Answers(NamedTuple):

@@ -7,9 +7,9 @@ independent in the prior, so a variance near zero makes no funnel.
 
 import numpy as np
 
+from marketbayes.arrays import Array
 from marketbayes.choice.priors import Hyper
 from marketbayes.choice.sampler.compiled import cholesky, compiled, inverse, precision_of
-from marketbayes.tables import Array
 
 
 @compiled

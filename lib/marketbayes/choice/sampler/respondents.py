@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from marketbayes.arrays import Array
 from marketbayes.choice.sampler.compiled import acceptance, cholesky, compiled, inverse, precision_of
 from marketbayes.choice.sampler.kernel import Answers, People, logit
-from marketbayes.tables import Array
 
 _STEPS = 4
 

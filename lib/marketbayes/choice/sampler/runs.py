@@ -9,14 +9,14 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from marketbayes.arrays import Array
 from marketbayes.choice.coding import Coding
 from marketbayes.choice.priors import Hyper
 from marketbayes.choice.sampler.chain import Chain
 from marketbayes.choice.sampler.compiled import compiling
 from marketbayes.choice.sampler.kernel import Answers
 from marketbayes.choice.sampler.respondents import tuning_rate
-from marketbayes.display import progress
-from marketbayes.tables import Array
+from marketbayes.display.progress import progress
 
 _CHAINS, _WARMUP = 4, 300
 

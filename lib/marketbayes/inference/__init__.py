@@ -1,0 +1,1 @@
+"""What every part uses to fit a model and to read its draws."""

@@ -1,0 +1,60 @@
+"""The maximum of a smooth log density with a handful of parameters."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from marketbayes.arrays import Array
+
+Objective = Callable[[Array], tuple[float, Array, Array]]
+"""A log density at one point, its gradient, and a positive semidefinite guess at its curvature."""
+
+
+class Peak(NamedTuple):
+    """Where a climb ended, and whether that is a true interior maximum."""
+
+    point: Array
+    value: float
+    curvature: Array
+    interior: bool
+
+
+def maximize(objective: Objective, start: Array, far: float = 12) -> Peak:
+    """Climb to the nearest maximum, or give up once a coordinate has gone `far` from the start.
+
+    Newton's method, on the objective's guess at its curvature as corrected by the last few steps (BFGS). With a
+    statistical model's information as the guess, it takes far fewer steps than SciPy's general methods.
+    """
+    point, (value, gradient, guess), radius = start, objective(start), 2.0
+    secants: deque[tuple[Array, Array]] = deque(maxlen=2)
+    for _ in range(1000):
+        # The damping keeps a step within the radius, and fades with the gradient.
+        curvature = guess + (np.linalg.norm(gradient) / radius + 1e-12 * guess.trace() + 1e-30) * np.eye(len(start))
+        for moved, bent in secants:
+            guessed = curvature @ moved
+            curvature += np.outer(bent, bent / (moved @ bent)) - np.outer(guessed, guessed / (moved @ guessed))
+        step = np.linalg.solve(curvature, gradient)
+        if (longest := np.abs(step).max()) < 1e-4 or np.abs(point - start).max() > far:
+            break
+        step /= max(1, longest)
+        found = objective(point + step)
+        if not found[0] > value:
+            radius = min(radius, longest, 1) / 2
+            secants.clear()
+            continue
+        if step @ (gradient - found[1]) > 1e-3 * step @ curvature @ step > 1e-20:
+            secants.append((step, gradient - found[1]))
+        point, (value, gradient, guess) = point + step, found
+        radius = min(2 * radius, 2 if longest > 1 else 1e6)
+
+    curvature = np.array([gradient - objective(point + step)[1] for step in 1e-4 * np.eye(len(start))]) / 1e-4
+    curvature = (curvature + curvature.T) / 2
+    # On a ridge that climbs forever the curvature fades with the gradient, and Newton's step stays long.
+    # Far along it, rounding can fake a curvature, but not the information.
+    if np.linalg.eigvalsh(curvature)[0] > 1e-3 and np.linalg.eigvalsh(guess)[0] > 1e-5:
+        step = np.linalg.solve(curvature, gradient)
+        if np.abs(step).max() < 0.01:
+            return Peak(point + step, value + gradient @ step / 2, curvature, True)
+    return Peak(point, value, curvature, False)

@@ -1,0 +1,1 @@
+"""Files in and out, and the checks on what users hand in."""

@@ -1,0 +1,1 @@
+"""The toolchain, and where the library's files are."""
