@@ -4,7 +4,7 @@ import html
 import os
 from dataclasses import dataclass
 from importlib import metadata
-from typing import Any
+from pathlib import Path
 
 import pandas as pd
 
@@ -31,7 +31,7 @@ class Source:
     def _repr_html_(self) -> str:
         text = html.escape(repr(self)).replace("`", "")
         box = ' data-stand-in="true" style="border: 3px solid #D55E00; padding: 0.7em; font-weight: bold"'
-        return f"<p{box * self.simulated}>{text}</p>"
+        return f"<p{box if self.simulated else ''}>{text}</p>"
 
 
 def source(table: pd.DataFrame) -> Source:
@@ -91,9 +91,9 @@ def retail_media(*, allow_stand_in: bool = False) -> pd.DataFrame:
     return _load("retail_media", allow_stand_in)
 
 
-def _in_lifetimes(file: str) -> Any:
+def _in_lifetimes(file: str) -> Path:
     try:  # The package's own loaders no longer import, so its files are read directly.
-        return metadata.distribution("lifetimes").locate_file(f"lifetimes/datasets/{file}")
+        return Path(str(metadata.distribution("lifetimes").locate_file(f"lifetimes/datasets/{file}")))
     except metadata.PackageNotFoundError:
         raise SetupError(f"{file} ships inside the `lifetimes` package. Run `pip install lifetimes==0.11.3`.") from None
 

@@ -12,9 +12,8 @@ def zakka(given: dict[str, Any]) -> pd.DataFrame:
     """Simulate BG/NBD customers who arrive in Zakka's yearly numbers and seasons."""
     rng, days = np.random.default_rng(1), pd.date_range(given["start"], given["end"])
     season = pd.Series(np.take(given["season"], days.month - 1) / days.days_in_month)
-    rate = (
-        season / season.groupby(days.year).transform("sum") * np.take(given["new_customers"], days.year - days.year[0])
-    )
+    share_of_year = season / season.groupby(days.year).transform("sum")
+    rate = share_of_year * np.take(given["new_customers"], days.year - days.year[0])
     orders = clv.simulate_cohort(
         clv.BGNBD().with_params(**given["purchases"]),
         days.repeat(rng.poisson(rate)),

@@ -12,11 +12,11 @@ from marketbayes.inference.special import logsumexp, softmax
 CHAINS = 4
 DRAWS = 1000
 _MOST_THINNING = 128
-_MOST_PARTS = 6
+_MOST_COMPONENTS = 6
 
 
 class _Proposal(NamedTuple):
-    """A mixture of multivariate t distributions, with its parts along the first axis."""
+    """A mixture of multivariate t distributions, with its components along the first axis."""
 
     shares: Array
     centers: Array
@@ -28,45 +28,54 @@ class _Proposal(NamedTuple):
         return 3 + self.centers.shape[1]
 
     def draw(self, n: int, rng: np.random.Generator) -> Array:
-        z = rng.standard_normal((self.centers.shape[1], n)) / np.sqrt(rng.chisquare(self.freedom, n) / self.freedom)
-        part = rng.choice(len(self.shares), n, p=self.shares)
-        for k, root in enumerate(np.linalg.cholesky(self.covariances)):
-            z[:, part == k] = self.centers[k, :, None] + root @ z[:, part == k]
-        return z
+        normal = rng.standard_normal((self.centers.shape[1], n))
+        points = normal / np.sqrt(rng.chisquare(self.freedom, n) / self.freedom)
+        component = rng.choice(len(self.shares), n, p=self.shares)
+        for k, cholesky in enumerate(np.linalg.cholesky(self.covariances)):
+            points[:, component == k] = self.centers[k, :, None] + cholesky @ points[:, component == k]
+        return points
 
     def log_densities(self, points: Array) -> Array:
-        """Return each part's term of the density, up to a shared constant."""
+        """Return each component's term of the density, up to a shared constant."""
         whiten = np.linalg.inv(np.linalg.cholesky(self.covariances))
-        distance = ((whiten @ (points - self.centers[..., None])) ** 2).sum(axis=1)
-        height = np.log(self.shares) + np.log(whiten.diagonal(axis1=1, axis2=2)).sum(axis=1)
-        return height[:, None] - (self.freedom + len(points)) / 2 * np.log1p(distance / self.freedom)
+        squared_distance = ((whiten @ (points - self.centers[..., None])) ** 2).sum(axis=1)
+        log_height = np.log(self.shares) + np.log(whiten.diagonal(axis1=1, axis2=2)).sum(axis=1)
+        return log_height[:, None] - (self.freedom + len(points)) / 2 * np.log1p(squared_distance / self.freedom)
 
     def fitted(self, points: Array, weights: Array) -> "_Proposal":
-        """Return the mixture of as many parts as some weighted draws can support, and one broad part over all."""
-        effective, size = 1 / (weights @ weights), len(points)
-
-        def moments(weights: Array, center: Array, covariance: Array) -> tuple[Array, Array]:
-            trust = 1 / (1 + 2 * size * (weights @ weights))
-            off = points - (mean := points @ weights)[:, None]
-            return trust * mean + (1 - trust) * center, trust * (off * weights) @ off.T + (1 - trust) * covariance
-
-        center, covariance = moments(weights, self.centers[0], self.covariances[0])
-        if (parts := min(int(effective / (3 * size**2)), _MOST_PARTS)) < 2:
+        """Return the mixture of as many components as some weighted draws can support, and a broad one over all."""
+        center, covariance = _shrunk_moments(points, weights, self.centers[0], self.covariances[0])
+        effective_draws = 1 / (weights @ weights)
+        components = min(int(effective_draws / (3 * len(points) ** 2)), _MOST_COMPONENTS)
+        if components < 2:
             return _Proposal(np.ones(1), center[None], covariance[None])
-        # These posteriors are bent ridges, so the parts start as slices along the longest axis. Then EM moves them.
-        along = np.linalg.eigh(covariance)[1][:, -1] @ points
-        cuts = np.quantile(along, np.linspace(0, 1, parts), weights=weights, method="inverted_cdf")
-        members = np.abs(along - cuts[:, None]).argmin(axis=0) == np.arange(parts)[:, None]
+
+        # These posteriors are bent ridges, so the components start as slices along the longest axis. EM moves them.
+        along_ridge = np.linalg.eigh(covariance)[1][:, -1] @ points
+        cuts = np.quantile(along_ridge, np.linspace(0, 1, components), weights=weights, method="inverted_cdf")
+        nearest_cut = np.abs(along_ridge - cuts[:, None]).argmin(axis=0)
+        responsibilities = nearest_cut == np.arange(components)[:, None]
         for _ in range(6):
-            shares = (members + 1e-9) @ weights
-            found = [moments(own, center, covariance) for own in (members + 1e-9) * weights / shares[:, None]]
-            mixture = _Proposal(shares, *map(np.array, zip(*found, strict=True)))
-            members = softmax(mixture.log_densities(points), axis=0)
-        # The broad part, and evening out the shares, favor the thin ends of a ridge, where a chain would stick.
+            shares = (responsibilities + 1e-9) @ weights
+            own_weights = (responsibilities + 1e-9) * weights / shares[:, None]
+            moments = [_shrunk_moments(points, own, center, covariance) for own in own_weights]
+            centers, covariances = map(np.array, zip(*moments, strict=True))
+            responsibilities = softmax(_Proposal(shares, centers, covariances).log_densities(points), axis=0)
+
+        # The broad component, and evening out the shares, favor the thin ends of a ridge, where a chain would stick.
         shares = np.append(0.1, 0.9 * softmax(0.7 * np.log(shares)))
-        return _Proposal(
-            shares, np.vstack([center, mixture.centers]), np.vstack([[3 * covariance], mixture.covariances])
-        )
+        return _Proposal(shares, np.vstack([center, centers]), np.vstack([[3 * covariance], covariances]))
+
+
+def _shrunk_moments(points: Array, weights: Array, center: Array, covariance: Array) -> tuple[Array, Array]:
+    """Return the weighted mean and covariance, drawn toward earlier ones when few draws carry the weight."""
+    own_share = 1 / (1 + 2 * len(points) * (weights @ weights))
+    mean = points @ weights
+    deviations = points - mean[:, None]
+    return (
+        own_share * mean + (1 - own_share) * center,
+        own_share * (deviations * weights) @ deviations.T + (1 - own_share) * covariance,
+    )
 
 
 def sample(
@@ -87,7 +96,8 @@ def sample(
     for attempt in range(1, 6):
         points, log_weights = propose(200 * len(mode) * attempt)
         weights = softmax(log_weights)
-        if (efficiency := 1 / (weights @ weights) / len(weights)) > 0.8:
+        efficiency = 1 / (weights @ weights) / len(weights)
+        if efficiency > 0.8:
             break
         proposal = proposal.fitted(points, weights)
         if attempt > 1 and efficiency > 0.8 - attempt / 10:
@@ -97,7 +107,8 @@ def sample(
     while thin <= _MOST_THINNING:
         points, log_weights = propose(CHAINS * DRAWS * thin)
         # Starting from weighted draws puts the chains in the posterior at once, so they need no warm-up.
-        starts = rng.choice(len(log_weights), CHAINS, p=(weights := softmax(log_weights)))
+        weights = softmax(log_weights)
+        starts = rng.choice(len(log_weights), CHAINS, p=weights)
         yield points[:, _walk(log_weights, starts, rng)[:, thin - 1 :: thin]]
         proposal, thin = proposal.fitted(points, weights), 2 * thin
 
@@ -105,6 +116,7 @@ def sample(
 def _walk(log_weights: Array, starts: Array, rng: np.random.Generator) -> Array:
     """Walk each chain through its share of the proposals. Return where it is after each one."""
     weights = log_weights.tolist()
+    # Accepting with probability min(1, ratio) is accepting if the log ratio beats minus an exponential draw.
     offers = (log_weights + rng.standard_exponential(len(weights))).tolist()
     length, path = len(weights) // len(starts), []
     for chain, current in enumerate(starts.tolist()):

@@ -1,7 +1,7 @@
 """The maximum of a smooth log density with a handful of parameters."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,40 +21,55 @@ class Peak(NamedTuple):
     interior: bool
 
 
+class _Secant(NamedTuple):
+    """A step that was taken, and how much the gradient fell along it."""
+
+    step: Array
+    fall: Array
+
+
 def maximize(objective: Objective, start: Array, far: float = 12) -> Peak:
     """Climb to the nearest maximum, or give up once a coordinate has gone `far` from the start.
 
     Newton's method, on the objective's guess at its curvature as corrected by the last few steps (BFGS). With a
     statistical model's information as the guess, it takes far fewer steps than SciPy's general methods.
     """
-    point, (value, gradient, guess), radius = start, objective(start), 2.0
-    secants: deque[tuple[Array, Array]] = deque(maxlen=2)
+    point, radius = start, 2.0
+    value, gradient, information = objective(start)
+    secants: deque[_Secant] = deque(maxlen=2)
     for _ in range(1000):
         # The damping keeps a step within the radius, and fades with the gradient.
-        curvature = guess + (np.linalg.norm(gradient) / radius + 1e-12 * guess.trace() + 1e-30) * np.eye(len(start))
-        for moved, bent in secants:
-            guessed = curvature @ moved
-            curvature += np.outer(bent, bent / (moved @ bent)) - np.outer(guessed, guessed / (moved @ guessed))
+        damping = np.linalg.norm(gradient) / radius + 1e-12 * information.trace() + 1e-30
+        curvature = _bfgs_updated(information + damping * np.eye(len(start)), secants)
         step = np.linalg.solve(curvature, gradient)
-        if (longest := np.abs(step).max()) < 1e-4 or np.abs(point - start).max() > far:
+        longest = np.abs(step).max()
+        if longest < 1e-4 or np.abs(point - start).max() > far:
             break
         step /= max(1, longest)
-        found = objective(point + step)
-        if not found[0] > value:
+        new_value, new_gradient, new_information = objective(point + step)
+        if not new_value > value:
             radius = min(radius, longest, 1) / 2
             secants.clear()
             continue
-        if step @ (gradient - found[1]) > 1e-3 * step @ curvature @ step > 1e-20:
-            secants.append((step, gradient - found[1]))
-        point, (value, gradient, guess) = point + step, found
+        if step @ (gradient - new_gradient) > 1e-3 * step @ curvature @ step > 1e-20:
+            secants.append(_Secant(step, gradient - new_gradient))
+        point, value, gradient, information = point + step, new_value, new_gradient, new_information
         radius = min(2 * radius, 2 if longest > 1 else 1e6)
 
-    curvature = np.array([gradient - objective(point + step)[1] for step in 1e-4 * np.eye(len(start))]) / 1e-4
+    differences = [gradient - objective(point + step)[1] for step in 1e-4 * np.eye(len(start))]
+    curvature = np.array(differences) / 1e-4
     curvature = (curvature + curvature.T) / 2
     # On a ridge that climbs forever the curvature fades with the gradient, and Newton's step stays long.
     # Far along it, rounding can fake a curvature, but not the information.
-    if np.linalg.eigvalsh(curvature)[0] > 1e-3 and np.linalg.eigvalsh(guess)[0] > 1e-5:
+    if np.linalg.eigvalsh(curvature)[0] > 1e-3 and np.linalg.eigvalsh(information)[0] > 1e-5:
         step = np.linalg.solve(curvature, gradient)
         if np.abs(step).max() < 0.01:
-            return Peak(point + step, value + gradient @ step / 2, curvature, True)
+            return Peak(point + step, float(value + gradient @ step / 2), curvature, True)
     return Peak(point, value, curvature, False)
+
+
+def _bfgs_updated(curvature: Array, secants: Iterable[_Secant]) -> Array:
+    for step, fall in secants:
+        predicted = curvature @ step
+        curvature += np.outer(fall, fall / (step @ fall)) - np.outer(predicted, predicted / (step @ predicted))
+    return curvature

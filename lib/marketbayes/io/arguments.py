@@ -56,4 +56,4 @@ def within(name: str, value: Any, low: float = 0, high: float = np.inf, *, whole
     real = isinstance(value, int | np.integer) or (not whole and isinstance(value, float | np.floating))
     if not (real and low <= value <= high and np.isfinite(value)):
         span = f"of at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
-        raise DataError(f"`{name}` must be a {'whole ' * whole}number {span}, not {value!r}.")
+        raise DataError(f"`{name}` must be a {'whole number' if whole else 'number'} {span}, not {value!r}.")

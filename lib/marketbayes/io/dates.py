@@ -217,11 +217,7 @@ def _ambiguity(text: pd.Series, row: int, orders: list[FieldOrder]) -> DataError
     example = text[row]
     mark, last = re.findall(r"^\d+(.)\d+.(\d+)", example)[0]
     codes = {"D": "%d", "M": "%m", "Y": "%Y" if len(last) == 4 else "%y"}
-    clock = ""
-    if ":" in example:
-        twelve_hour = re.search(r"\s*[AaPp][Mm]$", example)
-        clock = " %I:%M" if twelve_hour else " %H:%M"
-        clock += ":%S" * (example.count(":") > 1) + (twelve_hour[0][:-2] + "%p" if twelve_hour else "")
+    clock = _clock_format(example)
     firsts = [{"D": "day", "M": "month", "Y": "year"}[order[0]] for order in orders]
     patterns = [mark.join(codes[field] for field in order) + clock for order in orders]
     choices = ", or ".join(f"{pattern!r} for {first} first" for pattern, first in zip(patterns, firsts, strict=True))
@@ -230,6 +226,14 @@ def _ambiguity(text: pd.Series, row: int, orders: list[FieldOrder]) -> DataError
         f"Pass `date_format`: {choices}. "
         "If this call has no such argument, read the column with `pd.to_datetime` first."
     )
+
+
+def _clock_format(example: str) -> str:
+    if ":" not in example:
+        return ""
+    seconds = ":%S" if example.count(":") > 1 else ""
+    half_day = re.search(r"(\s*)[AaPp][Mm]$", example)
+    return f" %I:%M{seconds}{half_day[1]}%p" if half_day else f" %H:%M{seconds}"
 
 
 def _refuse_swapped_days(text: pd.Series, readings: pd.DataFrame) -> None:

@@ -18,8 +18,8 @@ def far_out(values: Array, factor: float) -> Array:
     if len(known) < _FEWEST:
         return np.zeros(len(values), dtype=bool)
     distance = np.abs(values - np.median(known))
-    most = max(len(known) // 200, 1 + (len(known) >= 50) * 2)
-    largest = np.sort(distance[~np.isnan(distance)])[: -most - 2 : -1]
+    most = max(len(known) // 200, 3 if len(known) >= 50 else 1)
+    largest = np.sort(distance[~np.isnan(distance)])[::-1][: most + 1]
     gaps = np.flatnonzero((largest[:-1] > factor * largest[1:]) & (largest[1:] > 0))
     return distance >= largest[gaps[-1]] if len(gaps) else np.zeros(len(values), dtype=bool)
 

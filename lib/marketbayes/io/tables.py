@@ -25,9 +25,8 @@ def spellings(present: Sequence[Hashable], columns: Sequence[Hashable], what: st
     """Find each column among those present, whatever its letter case and spacing. Map found to wanted."""
     found: dict[Hashable, Hashable] = {}
     for column in columns:
-        matches = [name for name in present if name == column] or [
-            name for name in present if _fold(name) == _fold(column)
-        ]
+        exact = [name for name in present if name == column]
+        matches = exact or [name for name in present if _fold(name) == _fold(column)]
         if not matches:
             folded = {_fold(name): name for name in present}
             near = [folded[name] for name in difflib.get_close_matches(_fold(column), folded)]
@@ -79,7 +78,7 @@ def refusal(bad: Array, column: pd.Series, problem: str, remedy: str, row: str =
     """Return the error that `refuse` raises."""
     rows = column[bad]
     values = "" if rows.isna().all() else f" (found {listed(rows.iloc[:3])})"
-    where = f"{row}{'s' * (len(rows) > 1)} {listed(rows.index)}"
+    where = f"{row}{'s' if len(rows) > 1 else ''} {listed(rows.index)}"
     return DataError(f"Column {spelled(column.name)} {problem} in {where}{values}. {remedy}")
 
 

@@ -3,13 +3,15 @@
 import contextlib
 import io
 import math
+from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 from marketbayes.errors import DataError
 from marketbayes.workshop.notebooks import chapters, pieces
 
 
-def say(*parts: Any) -> None:
+def say(*parts: object) -> None:
     """Show some text and results, joined, as a Markdown paragraph."""
     from IPython.display import Markdown, display
 
@@ -36,18 +38,19 @@ def check(exercise: str, answer: Any) -> None:
         print(f"Run the chapter's cells above first: {error}.")
         return
     if math.isclose(number, right, rel_tol=settings.get("tolerance", 0.02)):
-        print(f"Right. The worked solution gets {right:,.{0 if abs(right) >= 1000 else 3}f}.")
+        decimals = 0 if abs(right) >= 1000 else 3
+        print(f"Right. The worked solution gets {right:,.{decimals}f}.")
     else:
         print(f"Not yet. Hint: {settings['hint']}")
 
 
-def _solve(exercise: str) -> tuple[float, dict[str, Any]]:
+def _solve(exercise: str) -> tuple[float, Mapping[str, Any]]:
     import matplotlib.pyplot as plt
     from IPython import get_ipython
 
     home = [name for name, path in chapters().items() if f":label: {exercise}\n" in path.read_text(encoding="utf-8")]
     scope, figures = dict(getattr(get_ipython(), "user_ns", {})), set(plt.get_fignums())
-    for kind, code, settings, label in (piece for name in home for piece in pieces(name)):
+    for kind, code, settings, label in chain.from_iterable(map(pieces, home)):
         if kind == "code" and label == exercise:
             with contextlib.redirect_stdout(io.StringIO()):
                 exec(code, scope)

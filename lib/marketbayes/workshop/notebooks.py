@@ -1,16 +1,22 @@
 """From a chapter to a notebook for a learner or an instructor."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from marketbayes.errors import SetupError
 from marketbayes.io.writing import replacing
 from marketbayes.setup import paths
 from marketbayes.workshop.plain import EVAL, plain
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
 
 _MARK = re.compile(
     r"^```\{exercise\} (?P<title>[^\n]+)\n:label: \S+\n(?P<task>.*?)^```$"
@@ -20,13 +26,23 @@ _MARK = re.compile(
 _FIRST = "# Run this first. `say` shows the paragraphs that quote your results, and `check` marks your answers.\n"
 
 
+class Piece(NamedTuple):
+    """A part of a chapter. A "solution" piece has no text, and marks where one starts."""
+
+    kind: Literal["code", "text", "solution"]
+    text: str
+    metadata: Mapping[str, Any]
+    solution: str
+    """The label of the solution that it belongs to, if any."""
+
+
 def chapters() -> dict[str, Path]:
     """Return the files of the book's notebooks, by name."""
     return {path.stem: path for path in sorted(paths.shipped("chapters").glob("*.md"))}
 
 
-def pieces(name: str) -> Iterator[tuple[str, str, dict[str, Any], str]]:
-    """Yield a chapter's parts: the kind, the text, its metadata, and the label of any solution it belongs to."""
+def pieces(name: str) -> Iterator[Piece]:
+    """Yield a chapter's parts, in order."""
     try:
         import jupytext
     except ImportError:
@@ -35,40 +51,42 @@ def pieces(name: str) -> Iterator[tuple[str, str, dict[str, Any], str]]:
     for cell in jupytext.read(chapters()[name]).cells:
         if cell.cell_type == "code":
             if "claims" not in cell.metadata.get("tags", []):
-                yield "code", cell.source, cell.metadata, label
+                yield Piece("code", cell.source, cell.metadata, label)
             continue
         done = 0
         for mark in _MARK.finditer(cell.source):
-            yield "text", cell.source[done : mark.start()], {}, label
+            yield Piece("text", cell.source[done : mark.start()], {}, label)
             done, label = mark.end(), mark["label"] or ""
             if mark["title"]:
                 number += 1
-                yield "text", f"### Exercise {number}: {mark['title']}\n{mark['task']}", {}, ""
+                yield Piece("text", f"### Exercise {number}: {mark['title']}\n{mark['task']}", {}, "")
             elif label:
-                yield "solution", "", {}, label
-        yield "text", cell.source[done:], {}, label
+                yield Piece("solution", "", {}, label)
+        yield Piece("text", cell.source[done:], {}, label)
 
 
-def _paragraphs(text: str) -> Iterator[Any]:
+def _paragraphs(text: str) -> Iterator[NotebookNode]:
     """Yield Markdown cells. A paragraph that quotes a result becomes folded code, so that it stays true."""
     from nbformat import v4
 
-    waiting: list[str] = []
-    for paragraph in [*text.strip().split("\n\n"), None]:
-        if paragraph is not None and not EVAL.search(paragraph):
-            waiting.append(paragraph)
-            continue
-        if any(waiting):
-            yield v4.new_markdown_cell("\n\n".join(waiting))
-        waiting = []
-        if paragraph is not None:
-            parts = [part if k % 2 else repr(part) for k, part in enumerate(EVAL.split(paragraph))]
-            before_running = v4.new_output("display_data", {"text/markdown": EVAL.sub("…", paragraph)})
-            source = "say(\n" + "".join(f"    {part},\n" for part in parts) + ")"
-            yield v4.new_code_cell(source, metadata={"jupyter": {"source_hidden": True}}, outputs=[before_running])
+    for quotes_results, run in groupby(text.strip().split("\n\n"), lambda paragraph: bool(EVAL.search(paragraph))):
+        if quotes_results:
+            yield from map(_saying, run)
+        elif prose := "\n\n".join(run):
+            yield v4.new_markdown_cell(prose)
 
 
-def notebook(name: str, solutions: bool = False, suffix: str = ".ipynb") -> Any:
+def _saying(paragraph: str) -> NotebookNode:
+    from nbformat import v4
+
+    # Splitting leaves words and expressions in turn.
+    arguments = [part if k % 2 else repr(part) for k, part in enumerate(EVAL.split(paragraph))]
+    source = "say(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"
+    before_running = v4.new_output("display_data", {"text/markdown": EVAL.sub("…", paragraph)})
+    return v4.new_code_cell(source, metadata={"jupyter": {"source_hidden": True}}, outputs=[before_running])
+
+
+def notebook(name: str, solutions: bool = False, suffix: str = ".ipynb") -> NotebookNode:
     """Return a chapter as an `nbformat` notebook with no MyST in it.
 
     Parameters
@@ -83,8 +101,8 @@ def notebook(name: str, solutions: bool = False, suffix: str = ".ipynb") -> Any:
     parts, names = list(pieces(name)), set(chapters())
     from nbformat import v4
 
-    checked = {label for _, _, metadata, label in parts if "hint" in metadata}
-    cells: list[Any] = []
+    checked = {piece.solution for piece in parts if "hint" in piece.metadata}
+    cells: list[NotebookNode] = []
     for kind, text, metadata, label in parts:
         if kind == "solution":
             cells.append(v4.new_markdown_cell("**Solution**") if solutions else v4.new_code_cell("# Your work here."))
@@ -107,7 +125,7 @@ def notebook(name: str, solutions: bool = False, suffix: str = ".ipynb") -> Any:
     return made
 
 
-def _fingerprint(found: Any) -> str:
+def _fingerprint(found: Mapping[str, Any]) -> str:
     cells = [(cell["cell_type"], "".join(cell["source"]), cell.get("execution_count")) for cell in found["cells"]]
     return hashlib.sha256(json.dumps(cells).encode()).hexdigest()
 

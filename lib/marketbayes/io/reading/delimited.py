@@ -16,7 +16,7 @@ import pyarrow as pa
 from marketbayes.errors import DataError
 from marketbayes.io.arguments import listed
 from marketbayes.io.reading.cells import PADDING
-from marketbayes.io.reading.layout import PREVIEW, header_and_start
+from marketbayes.io.reading.layout import PREVIEW, find_header
 
 _SEPARATORS = "\t;|,"
 _ENCODINGS = ["utf-8", "cp1252"]
@@ -77,14 +77,9 @@ class DelimitedFile:
                 )
             self.separator = separator or _separator(start)
             rows, last_lines = _preview(start, self.separator, PREVIEW + (header_row or 0))
-        if not start.strip() or (header_row or 0) > len(rows):
-            raise DataError(f"{path.name} is empty{' from `header_row` on' * bool(header_row)}.")
-        if header_row is None:
-            widths = [len(row) for row in rows]
-            padded = [row + [""] * (max(widths) - len(row)) for row in rows]
-            top, first = header_and_start(pd.DataFrame(padded, dtype=object), widths)
-        else:
-            top, first = header_row - 1 if header_row else None, header_row
+        widths = [len(row) for row in rows]
+        padded = [row + [""] * (max(widths) - len(row)) for row in rows]
+        top, first = find_header(pd.DataFrame(padded, dtype=object), widths, header_row, path.name)
         self._lines_above = last_lines[first - 1] if first else 0
         self._widest = max(len(row) for row in rows[first if top is None else top :])
         self.header = [""] * self._widest if top is None else _names(rows[top], rows[first:])
@@ -159,7 +154,7 @@ def _separator(text: str) -> str:
     if regular and best not in lines[0]:
         return " "
     wide = max((count for width, count in words.items() if width > 2), default=0)
-    return " " if agreeing(best) < len(lines) / 2 < wide and not agreeing(best) > 2 else best
+    return " " if agreeing(best) <= 2 and agreeing(best) < len(lines) / 2 < wide else best
 
 
 def _names(header: list[str], rows: list[list[str]]) -> list[str]:

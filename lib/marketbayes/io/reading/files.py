@@ -14,7 +14,7 @@ from marketbayes.io.arguments import listed, one_of, within
 from marketbayes.io.reading.cells import PADDING, Cells
 from marketbayes.io.reading.column_types import typed
 from marketbayes.io.reading.delimited import DelimitedFile, encoding_of, opened_text
-from marketbayes.io.reading.layout import PREVIEW, Trimmer, header_and_start, without_sums
+from marketbayes.io.reading.layout import PREVIEW, Trimmer, find_header, without_sums
 
 MAX_FILE_BYTES = 2_000_000_000
 _SMALL_FILE_BYTES = 2_000_000
@@ -142,10 +142,5 @@ def _sheet(path: Path, sheet: str | None, header_row: int | None) -> tuple[list[
         raise DataError(f"{path.name} has data on {len(filled)} sheets. Pass `sheet`, one of {listed(sheets, 20)}.")
     one_of("sheet", sheet or filled[0], sheets)
     cells = sheets[sheet or filled[0]].fillna("")
-    if cells.empty or (header_row or 0) > len(cells):
-        raise DataError(f"{path.name} is empty{' from `header_row` on' * bool(header_row)}.")
-    if header_row is None:
-        top, first = header_and_start(cells.head(PREVIEW), [cells.shape[1]] * PREVIEW)
-    else:
-        top, first = header_row - 1 if header_row else None, header_row
+    top, first = find_header(cells.head(PREVIEW + (header_row or 0)), [cells.shape[1]] * PREVIEW, header_row, path.name)
     return [""] * cells.shape[1] if top is None else cells.iloc[top].tolist(), cells.iloc[first:]

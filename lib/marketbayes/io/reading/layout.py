@@ -2,10 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from marketbayes.arrays import Array
+from marketbayes.errors import DataError
 from marketbayes.io.reading.cells import CURRENCY, PADDING, as_text, kinds, tidied, usual_kinds
 from marketbayes.io.reading.column_types import whole_if_possible
 
@@ -22,46 +25,81 @@ _UNITS = "Rows of units or labels under the header"
 _VALUES = ["number", "date"]
 
 
-def header_and_start(rows: pd.DataFrame, widths: Sequence[int]) -> tuple[int | None, int]:
-    """Find the header among a file's first rows, or None if it has none, and the row where the data start.
+class Header(NamedTuple):
+    """Which row of a file holds the names, or None if none does, and where the data start."""
+
+    row: int | None
+    data_start: int
+
+
+def find_header(rows: pd.DataFrame, widths: Sequence[int], header_row: int | None, file_name: str) -> Header:
+    """Find the header among a file's first rows, unless `header_row` gives it.
 
     `widths` counts each row's cells, blank ones included.
     """
-    filled = rows.apply(lambda column: tidied(column) != "").to_numpy()
-    counts = filled.sum(axis=1)
-    if not counts.any():
-        return 0, 1
-    # A title is shorter than the usual row. A header is not, though it may lack its first name.
-    usual = Counter(counts[counts > 0].tolist()).most_common(1)[0][0]
-    first_full = int(np.argmax(counts + ((counts > 1) & ~filled[:, 0]) >= usual))
+    filled = rows.apply(lambda column: tidied(column) != "").to_numpy(dtype=bool)
+    if not filled.any():
+        raise DataError(f"{file_name} is empty.")
+    if header_row is None:
+        return _FirstRows(rows, filled, widths).header()
+    if header_row > len(rows):
+        raise DataError(f"{file_name} is empty from `header_row` on.")
+    return Header(header_row - 1 if header_row else None, header_row)
 
-    cell_kinds = kinds(rows).to_numpy()
-    column_kinds = usual_kinds(pd.DataFrame(cell_kinds[first_full + 1 :])).to_numpy()
-    valued = np.isin(column_kinds, _VALUES)
 
-    def is_data(k: int) -> bool:
-        alike = cell_kinds[k, valued] == column_kinds[valued]
-        return bool(alike.any() and (alike | (cell_kinds[k, valued] == "blank")).all()) and not _counts_up(rows.iloc[k])
+class _FirstRows:
+    """The top of a file, where titles, names and data have to be told apart."""
 
-    # If the first full row is data, the header has blank names and stands above it.
-    names_above: list[int] = []
-    start = first_full
-    if is_data(first_full) or not valued.any():
-        for k in np.flatnonzero(counts[:first_full])[::-1]:
-            could_name = counts[k] > 1 or (valued.any() and widths[k] >= widths[first_full] and k == start - 1)
-            if not names_above and is_data(k):
-                start = k
-            elif could_name and not np.isin(cell_kinds[k], _VALUES).any() and (valued.any() or filled[k, usual - 1]):
-                names_above.append(int(k))
+    def __init__(self, rows: pd.DataFrame, filled: Array, widths: Sequence[int]) -> None:
+        self.rows, self.filled, self.widths = rows, filled, widths
+        self.counts = filled.sum(axis=1)
+        self.usual_count = Counter(self.counts[self.counts > 0].tolist()).most_common(1)[0][0]
+        # A title is shorter than the usual row. A header is not, though it may lack its first name.
+        lacks_first = (self.counts > 1) & ~filled[:, 0]
+        self.first_full = int(np.argmax(self.counts + lacks_first >= self.usual_count))
+        self.kinds = kinds(rows).to_numpy()
+        self.column_kinds = usual_kinds(pd.DataFrame(self.kinds[self.first_full + 1 :])).to_numpy()
+        self.has_values = np.isin(self.column_kinds, _VALUES)
+
+    def header(self) -> Header:
+        """Take the first full row for the names, unless it is data. Then they stand above it, or nowhere."""
+        first = self.first_full
+        if self.has_values.any() and not self._is_data(first):
+            return Header(first, first + 1)
+        data_start, candidates = self._look_above()
+        if candidates:
+            fullest = max(candidates, key=lambda row: self.counts[row])
+            return Header(fullest, fullest + 1)
+        only_numbers = "word" not in self.kinds[first] and self.filled[first, 0]
+        if self._is_data(first) and ("date" in self.kinds[first] or only_numbers):
+            return Header(None, data_start)
+        return Header(first, first + 1)
+
+    def _look_above(self) -> tuple[int, list[int]]:
+        """Climb from the first full row, past sparse data and then past rows that could be names."""
+        data_start = self.first_full
+        candidates: list[int] = []
+        for row in np.flatnonzero(self.counts[: self.first_full])[::-1].tolist():
+            if not candidates and self._is_data(row):
+                data_start = row
+            elif self._could_be_names(row, data_start):
+                candidates.append(row)
             else:
                 break
-    if names_above:
-        header = max(names_above, key=lambda k: counts[k])
-        return header, header + 1
-    plainly_data = "date" in cell_kinds[first_full] or ("word" not in cell_kinds[first_full] and filled[first_full, 0])
-    if is_data(first_full) and plainly_data:
-        return None, int(start)
-    return first_full, first_full + 1
+        return data_start, candidates
+
+    def _is_data(self, row: int) -> bool:
+        own = self.kinds[row, self.has_values]
+        alike = own == self.column_kinds[self.has_values]
+        return bool(alike.any() and (alike | (own == "blank")).all()) and not _counts_up(self.rows.iloc[row])
+
+    def _could_be_names(self, row: int, data_start: int) -> bool:
+        if np.isin(self.kinds[row], _VALUES).any():
+            return False
+        if not self.has_values.any():  # Over nothing but words, only naming the last column tells it from a title.
+            return bool(self.counts[row] > 1 and self.filled[row, self.usual_count - 1])
+        spans_the_data = row == data_start - 1 and self.widths[row] >= self.widths[self.first_full]
+        return bool(self.counts[row] > 1 or spans_the_data)
 
 
 def _counts_up(row: pd.Series) -> bool:
@@ -69,7 +107,7 @@ def _counts_up(row: pd.Series) -> bool:
     numbers = pd.to_numeric(row.iloc[1:], errors="coerce").dropna()
     if len(numbers) < 2 or not (np.diff(numbers) == 1).all():
         return False
-    return numbers.iloc[0] <= 1 or numbers.iloc[0] >= 1900
+    return bool(numbers.iloc[0] <= 1 or numbers.iloc[0] >= 1900)
 
 
 class Trimmer:
