@@ -111,7 +111,7 @@ class Activity:
         """Say whether the orders that follow an earlier stretch look like a business that has reopened."""
         days, orders = self.days[len(before.days) :], self.orders[len(before.days) :].sum()
         closure, share = days[0] - before.days[-1], orders / self.orders.sum()
-        if share > 0.2 and len(days) >= 5:
+        if (share > 0.2 and len(days) >= 5) or (share > 0.1 and len(days) >= 40):
             return True
         if closure > 300:  # More likely a wrong year.
             return False

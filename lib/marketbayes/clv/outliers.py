@@ -35,7 +35,7 @@ def _standing_apart(values: Array, factor: float, customers: float) -> int:
 def _alike_and_apart(values: Array, customers: float) -> int:
     """Count a group of leading values that are much like each other, as a shop's tills are, and above the rest."""
     count = _standing_apart(values, 1.5, customers)
-    return count if count >= 5 and values[0] < 1.6 * values[count - 1] else 0
+    return count if count >= 8 and values[0] < 1.6 * values[count - 1] else 0
 
 
 def _step_size(values: Array, count: int) -> float:

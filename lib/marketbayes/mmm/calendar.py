@@ -21,7 +21,8 @@ def by_date(table: pd.DataFrame, date: str, date_format: str | None = None) -> p
     if isinstance(table, pd.DataFrame) and table.index.dtype.kind == "M" and not among(table.columns, date):
         table = table.rename_axis(date)
     table = require(table, [date])
-    table = require(table, [name for name in table.index.names if name is not None])
+    other_levels = [name for name in table.index.names if name is not None and not among(table.columns, name)]
+    table = require(table, other_levels)
     index = pd.DatetimeIndex(dates(table[date], date_format).to_numpy()).normalize().as_unit("us").rename(date)
     if index.has_duplicates:
         twice = listed(index[index.duplicated()].unique())
