@@ -15,7 +15,7 @@ PREVIEW = 200
 _MARGIN = 10
 """The most rows of units, totals or notes that are looked for at each end."""
 
-_TOTAL_WORDS = r"totals?|totale|totaal|totalt|sum|summe|summa|somme|gesamt\w*|overall|all"
+_TOTAL_WORDS = r"totals?|totale|totaal|totalt|sum|summe|summa|somme|gesamt\w*|overall|all$"
 TOTAL = rf"(?i)^(?:\W*(?:grand |sub-? ?)?(?:{_TOTAL_WORDS})\b|合計|合计|总计|итого)"
 _UNIT = rf"^(?:(?:{CURRENCY}) ?(?:'?000s?|[kKmM])?|'?000s|%|[(\[]\D+[)\]]|in \w+)$"
 _UNITS = "Rows of units or labels under the header"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -102,11 +103,11 @@ def _table(
     def streamed() -> Iterator[list[Cells]]:
         for block in trimmer(raw_blocks()):
             yield [Cells(column) for _, column in block.items()]
-            pa.default_memory_pool().release_unused()
 
     small = path.stat().st_size < _SMALL_FILE_BYTES or path.suffix.lower() in _WORKBOOKS
     blocks = cache(lambda: list(streamed())) if small else streamed
-    table = typed(names, blocks, decimal, date_format, comma_separated)
+    with _memory_returned_at_once():
+        table = typed(names, blocks, decimal, date_format, comma_separated)
     if table.empty:
         raise DataError(f"{path.name} has no rows under its header.")
     table, sums = without_sums(table)
@@ -114,6 +115,17 @@ def _table(
     if left_out:
         table.attrs["notes"] = tuple(f"{what}, left out: {count:,}." for what, count in left_out.items())
     return table
+
+
+@contextmanager
+def _memory_returned_at_once() -> Iterator[None]:
+    """Use the system's allocator for Arrow, whose own holds on to tens of megabytes between blocks."""
+    usual = pa.default_memory_pool()
+    pa.set_memory_pool(pa.system_memory_pool())
+    try:
+        yield
+    finally:
+        pa.set_memory_pool(usual)
 
 
 def _tidy(name: Any) -> str:
