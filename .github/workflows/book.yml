@@ -21,7 +21,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/marketbayes
-          key: marketbayes-${{ hashFiles('stan/*', 'data/registry.toml', 'lib/marketbayes/toolchain.py') }}
+          key: marketbayes-${{ hashFiles('stan/*', 'data/registry.toml', 'lib/marketbayes/setup/toolchain.py') }}
       - run: make test
       - run: make book
       - run: make publishable
