@@ -26,6 +26,13 @@ def _record(seconds: float, draws: np.ndarray) -> dict[str, Any]:
     }
 
 
+def _means_and_sds(fit: choice.ChoiceFit) -> np.ndarray:
+    """Return what bayesm reports, by parameter, chain and draw."""
+    means = fit.posterior["latent_mean"].isel(covariate=0).to_numpy()
+    sds = np.linalg.norm(fit.posterior["latent_root"].to_numpy(), axis=3)
+    return np.dstack([means, sds]).transpose(2, 0, 1)
+
+
 def measure(peers: set[str]) -> Iterator[list[str]]:
     """Yield the table's rows."""
     HOME.mkdir(exist_ok=True)
@@ -41,11 +48,10 @@ def measure(peers: set[str]) -> Iterator[list[str]]:
         model = choice.HierarchicalLogit(signs=signs, prior=choice.InverseWishart(*settings))
         coding = model.coding(train)
         coded = pd.DataFrame(train.coded @ coding.basis, train.table.index)
-        train.table[["id", "choice"]].astype(int).join(coded).to_csv(file := HOME / "input.csv", index=False)
-        mine = []
-        for seconds, fit in ours(lambda seed, model=model: model.fit(train, seed=seed), warm=not signs):
-            means, roots = fit.posterior["latent_mean"].to_numpy()[:, :, 0], fit.posterior["latent_root"].to_numpy()
-            mine.append(_record(seconds, np.dstack([means, np.linalg.norm(roots, axis=3)]).transpose(2, 0, 1)))
+        file = HOME / "input.csv"
+        train.table[["id", "choice"]].astype(int).join(coded).to_csv(file, index=False)
+        fits = ours(lambda seed, model=model: model.fit(train, seed=seed), warm=not signs)
+        mine = [_record(seconds, _means_and_sds(fit)) for seconds, fit in fits]
         found = [run("bayesm", file, seed, *settings, *coding.signs.astype(int)) for seed in SEEDS]
         theirs = all(found) and {
             found[0]["name"]: [_record(one["seconds"], np.array(one["draws"]).T[:, None]) for one in found]

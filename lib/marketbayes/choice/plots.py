@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
+from itertools import cycle
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def intervals(
-    table: pd.DataFrame, xlabel: str = "Part-worth", label: Any = None, shift: float = 0, ax: Axes | None = None
+    table: pd.DataFrame, xlabel: str = "Part-worth", label: Hashable = None, shift: float = 0, ax: Axes | None = None
 ) -> Axes:
     """Draw any table of `mean`, `lower` and `upper`, such as part-worths, importances or shares.
 
@@ -46,22 +48,17 @@ def confusion(counts: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Draw `fit.confusion(...)` as a shaded grid of counts."""
     ax = axes(ax, xlabel="Predicted", ylabel="Chosen")
     ax.imshow(counts, cmap="Blues", vmin=0)
+    dark_above = 0.6 * counts.max(axis=None)
     for (row, column), count in np.ndenumerate(counts.to_numpy()):
-        ax.text(
-            column,
-            row,
-            str(count),
-            ha="center",
-            va="center",
-            color="white" if count > 0.6 * counts.max(axis=None) else OBSERVED,
-        )
+        color = "white" if count > dark_above else OBSERVED
+        ax.text(column, row, str(count), ha="center", va="center", color=color)
     ax.set_xticks(range(counts.shape[1]), [text(name) for name in counts.columns], rotation=30, ha="right")
     ax.set_yticks(range(counts.shape[0]), [text(name) for name in counts.index])
     ax.grid(False)
     return ax
 
 
-def calibration(table: pd.DataFrame, label: Any = "Model", ax: Axes | None = None) -> Axes:
+def calibration(table: pd.DataFrame, label: Hashable = "Model", ax: Axes | None = None) -> Axes:
     """Draw `fit.calibration(...)`, with two binomial standard errors, beside the line of honest probabilities."""
     ax = axes(ax, xlabel="Predicted probability", ylabel="Share chosen", xlim=(0, 1), ylim=(0, 1), aspect=1)
     ax.plot([0, 1], [0, 1], color="#999999", lw=1)
@@ -73,7 +70,8 @@ def calibration(table: pd.DataFrame, label: Any = "Model", ax: Axes | None = Non
 
 def screening(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Draw a histogram of the root likelihoods from `screen`, with the flagged respondents apart."""
-    ax, flagged = axes(ax, xlabel="Root likelihood", ylabel="Respondents"), table["careless"]
+    ax = axes(ax, xlabel="Root likelihood", ylabel="Respondents")
+    flagged = table["careless"]
     groups = [table["rlh"][~flagged], table["rlh"][flagged]]
     ax.hist(groups, bins=30, stacked=True, rwidth=0.9, label=["Not flagged", "No better than random"])
     ax.locator_params(axis="y", integer=True)
@@ -85,23 +83,25 @@ def ternary(importances: pd.DataFrame, groups: pd.Series | None = None, ax: Axes
     """Place each respondent in a triangle by three columns of importances, colored by any `groups`."""
     if importances.shape[1] != 3:
         raise DataError("A ternary plot takes three columns. Add up the attributes that belong together.")
-    ax, corners = axes(ax, aspect=1, xlim=(-0.1, 1.1), ylim=(-0.1, 0.97)), np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
+    ax = axes(ax, aspect=1, xlim=(-0.1, 1.1), ylim=(-0.1, 0.97))
+    corners = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
     for k, name in enumerate(importances.columns):
-        own, one, other = np.roll(corners, -k, axis=0)
+        corner, *opposite_side = np.roll(corners, -k, axis=0)
         for share in 0, 0.25, 0.5, 0.75:
-            ax.plot(
-                *(share * own + (1 - share) * np.array([one, other])).T, color="#DDDDDD" if share else OBSERVED, lw=0.8
-            )
-        ax.text(own[0], own[1] + (0.04 if k == 2 else -0.06), f"100% {text(name)}", ha="center")
+            x, y = (share * corner + (1 - share) * np.array(opposite_side)).T
+            ax.plot(x, y, color="#DDDDDD" if share else OBSERVED, lw=0.8)
+        x, y = corner
+        ax.text(x, y + 0.04 if y else y - 0.06, f"100% {text(name)}", ha="center")
     points = importances.div(importances.sum(axis=1), axis=0) @ corners
-    for k, (name, part) in enumerate([("Respondent", points)] if groups is None else points.groupby(groups)):
-        ax.plot(part[0], part[1], "os^vD<>p"[k % 8], ms=4, alpha=0.75, mec="none", label=text(name))
+    by_group = [("Respondent", points)] if groups is None else points.groupby(groups)
+    for (name, part), marker in zip(by_group, cycle("os^vD<>p")):
+        ax.plot(part[0], part[1], marker, ms=4, alpha=0.75, mec="none", label=text(name))
     ax.legend(loc="upper right")
     ax.axis("off")
     return ax
 
 
-def price_curve(table: pd.DataFrame, ylabel: str = "Share", label: Any = None, ax: Axes | None = None) -> Axes:
+def price_curve(table: pd.DataFrame, ylabel: str = "Share", label: Hashable = None, ax: Axes | None = None) -> Axes:
     """Draw `market.price_curve(...)`, with crosses at prices that were not tested."""
     ax = axes(ax, xlabel=text(table.index.name).capitalize(), ylabel=ylabel)
     band(ax, table, label)

@@ -1,0 +1,1 @@
+"""Surveys, their attributes and designs, and the files that they come in."""

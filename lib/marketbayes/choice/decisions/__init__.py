@@ -1,0 +1,1 @@
+"""Markets, and the prices and products that earn the most in them."""

@@ -1,0 +1,1 @@
+"""The logit and its priors, as mathematics on arrays."""
