@@ -1,5 +1,5 @@
 import numpy as np
-from marketbayes.inference.draws import dataset
+from marketbayes.inference.draws import dataset, interval
 from marketbayes.posterior import Fit
 from pytest import approx
 
@@ -15,3 +15,9 @@ def test_parameters_of_any_shape_are_summarized_by_label():
     assert not fit._unconverged()
     fit.posterior["beta"].values[0, :, 1, 2] += 1
     assert "R-hat of beta[web, c]" in fit._unconverged()
+
+
+def test_an_interval_leaves_half_of_the_rest_on_each_side():
+    draws = np.random.default_rng(0).permutation(np.arange(1, 1001))
+    assert interval(draws).tolist() == [51, 950]
+    assert interval(draws, 0.5).tolist() == [251, 750]

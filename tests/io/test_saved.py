@@ -26,8 +26,14 @@ SAVED = Path(__file__).parents[1] / "saved"
 KINDS = runpy.run_path(str(SAVED / "kinds.py"))
 
 
-@pytest.mark.parametrize("kind", KINDS["MAKERS"])
-@pytest.mark.parametrize("version", range(1, registry.FORMAT + 1))
+def kinds_saved_in(version):
+    return json.loads((SAVED / f"format-{version}" / "decisions.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("version", "kind"),
+    [(version, kind) for version in range(1, registry.FORMAT + 1) for kind in kinds_saved_in(version)],
+)
 def test_old_files_open_whole(version, kind, tmp_path):
     folder = SAVED / f"format-{version}"
     (fit := mb.load(folder / f"{kind}.nc")).save(tmp_path / "again.nc")
