@@ -1,32 +1,32 @@
 """What customers are worth: buy-till-you-die models, spend, subscriptions and firm value."""
 
 from marketbayes.clv import plots
-from marketbayes.clv.backtest import Backtest, backtest
-from marketbayes.clv.beta_geometric import BGNBD, MBGNBD
-from marketbayes.clv.bgbb import BGBB, by_period
-from marketbayes.clv.checks import Comparison, SimulationCheck, simulation_check
-from marketbayes.clv.cohorts import CohortForecast, forecast_cohorts, new_customers
-from marketbayes.clv.customer_fit import CustomerFit, draw_customers, fit_customers_in_stan, q_values
-from marketbayes.clv.customers import Customers
-from marketbayes.clv.firm import FirmValue, firm_value
-from marketbayes.clv.fit import PopulationFit
-from marketbayes.clv.gamma_gamma import GammaGamma
-from marketbayes.clv.orders import summarize
-from marketbayes.clv.pareto import ParetoNBD, individual_log_likelihood
-from marketbayes.clv.sbg import SBG, residual_value, retention_curve
-from marketbayes.clv.simulate import Cohort, simulate_cohort, simulate_histories
-from marketbayes.clv.subscribers import Subscribers
-from marketbayes.clv.value import lifetime_value
-from marketbayes.clv.views import (
+from marketbayes.clv.checks.backtest import Backtest, backtest
+from marketbayes.clv.checks.counts import count_distribution, holdout_by_count, tracking
+from marketbayes.clv.checks.histories import Comparison, SimulationCheck, simulation_check
+from marketbayes.clv.checks.recovery import q_values
+from marketbayes.clv.data.by_period import by_period
+from marketbayes.clv.data.customers import Customers
+from marketbayes.clv.data.subscribers import Subscribers
+from marketbayes.clv.data.summary import summarize
+from marketbayes.clv.decisions.firm import FirmValue, firm_value
+from marketbayes.clv.decisions.value import lifetime_value, residual_value
+from marketbayes.clv.fit import CustomerFit, PopulationFit
+from marketbayes.clv.model.purchases import BGBB, BGNBD, MBGNBD, ParetoNBD
+from marketbayes.clv.model.renewals import SBG
+from marketbayes.clv.model.spend import GammaGamma
+from marketbayes.clv.models.pareto import individual_log_likelihood
+from marketbayes.clv.results.cohorts import CohortForecast, forecast_cohorts, new_customers
+from marketbayes.clv.results.renewals import retention_curve
+from marketbayes.clv.results.views import (
     alive_path,
-    count_distribution,
     heterogeneity,
-    holdout_by_count,
     mean_spend_density,
     recency_frequency,
     spend_posterior,
-    tracking,
 )
+from marketbayes.clv.simulation.orders import Cohort, simulate_cohort, simulate_histories
+from marketbayes.clv.simulation.traits import draw_customers, fit_customers_in_stan
 
 __all__ = [
     "BGBB",

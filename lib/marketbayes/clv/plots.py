@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from marketbayes.clv import views
-from marketbayes.clv.checks import Comparison
-from marketbayes.clv.cohorts import CohortForecast
-from marketbayes.clv.customers import Customers
-from marketbayes.clv.firm import FirmValue
+from marketbayes.clv.checks import counts as observed_counts
+from marketbayes.clv.checks.histories import Comparison
+from marketbayes.clv.data.customers import Customers
+from marketbayes.clv.decisions.firm import FirmValue
 from marketbayes.clv.fit import PopulationFit
+from marketbayes.clv.results import views
+from marketbayes.clv.results.cohorts import CohortForecast
 from marketbayes.display.plotting import OBSERVED, axes, band, date_axis, text
 from marketbayes.inference.covariates import reference_in_words
 
@@ -47,17 +49,13 @@ def q_values(values: pd.Series, bins: int = 20, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def statistic(comparison: Comparison, name: Any, ax: Axes | None = None) -> Axes:
+def statistic(comparison: Comparison, name: Hashable, ax: Axes | None = None) -> Axes:
     """Draw a histogram of one simulated statistic, with a line at its observed value."""
     ax, values = axes(ax, xlabel=text(name).capitalize(), ylabel="Simulations"), comparison.simulated[name]
     whole = (values % 1 == 0).all()
     width = np.ceil((np.ptp(values) + 1) / 20)
-    ax.hist(
-        values,
-        list(np.arange(values.min() - 0.5, values.max() + width, width)) if whole else 20,
-        rwidth=0.9,
-        label="Simulated",
-    )
+    bins = list(np.arange(values.min() - 0.5, values.max() + width, width)) if whole else 20
+    ax.hist(values, bins, rwidth=0.9, label="Simulated")
     ax.axvline(comparison.observed[name], color=OBSERVED, label="Observed")
     if whole:
         ax.locator_params(axis="x", integer=True, nbins=5, min_n_ticks=1)
@@ -81,7 +79,10 @@ def against_observed(table: pd.DataFrame, ylabel: str = "", ax: Axes | None = No
 
 def counts(fit: PopulationFit, customers: Customers, most: int = 7, ax: Axes | None = None) -> Axes:
     """Draw `count_distribution` as pairs of bars."""
-    ax, table = axes(ax, xlabel="Repeat purchases", ylabel="Customers"), views.count_distribution(fit, customers, most)
+    ax, table = (
+        axes(ax, xlabel="Repeat purchases", ylabel="Customers"),
+        observed_counts.count_distribution(fit, customers, most),
+    )
     places = np.arange(len(table))
     ax.bar(places - 0.2, table["observed"], 0.4, color=OBSERVED, label="Observed")
     ax.bar(places + 0.2, table["mean"], 0.4, color="C0", label="Model")
@@ -92,7 +93,7 @@ def counts(fit: PopulationFit, customers: Customers, most: int = 7, ax: Axes | N
 
 def tracking(fit: PopulationFit, customers: Customers, ax: Axes | None = None) -> Axes:
     """Draw `clv.tracking`: cumulative repeat purchases, with a line where the holdout starts."""
-    ax, table = axes(ax, xlabel="Date", ylabel="Cumulative repeat purchases"), views.tracking(fit, customers)
+    ax, table = axes(ax, xlabel="Date", ylabel="Cumulative repeat purchases"), observed_counts.tracking(fit, customers)
     band(ax, table, fit.model.title)
     ax.plot(table["observed"], color=OBSERVED, ls="--", label="Observed")
     if customers.holdout_end is not None:
@@ -124,7 +125,7 @@ def recency_frequency(
 
 
 def alive_path(
-    fit: PopulationFit, customers: Customers, customer: Any, ahead: float = 0, ax: Axes | None = None
+    fit: PopulationFit, customers: Customers, customer: Hashable, ahead: float = 0, ax: Axes | None = None
 ) -> Axes:
     """Draw `clv.alive_path`, with a tick at each purchase. The time after `end` is shaded."""
     ax = axes(ax, ylabel="P(alive)", ylim=(-0.02, 1.05), title=f"Customer {text(customer)}")

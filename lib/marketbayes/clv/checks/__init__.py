@@ -1,0 +1,1 @@
+"""Models set against data."""

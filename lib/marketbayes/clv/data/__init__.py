@@ -1,0 +1,1 @@
+"""Checked customers and subscribers, and the readers that make them."""

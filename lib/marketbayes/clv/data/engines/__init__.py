@@ -1,0 +1,1 @@
+"""Order logs and customers that stay in Polars, DuckDB or Spark."""

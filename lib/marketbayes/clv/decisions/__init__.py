@@ -1,0 +1,1 @@
+"""What customers, subscribers and the firm are worth."""

@@ -1,0 +1,1 @@
+"""From data and a model's formulas to estimates and draws."""

@@ -1,0 +1,1 @@
+"""What is drawn from a fit: customers' traits, and their orders."""
