@@ -9,7 +9,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from marketbayes import clv, datasets
-from marketbayes.clv import engine_customers
+from marketbayes.clv.data.engines import customers as engine_customers
+from marketbayes.clv.engine_customers import EngineCustomers
 from pytest import approx
 
 ROLES = {"customer": "customer", "date": "date", "amount": "amount"}
@@ -52,6 +53,7 @@ def test_from_orders_to_scores(engine):
     orders["customer"] = (" c" + orders["customer"].astype(str)).mask(rng.random(len(orders)) < 0.02, "GUEST")
     table = engine(orders)
     theirs, ours = (clv.summarize(log, **ROLES, **ENDS) for log in (table, orders))
+    assert isinstance(theirs, EngineCustomers)
     assert type(theirs.table) is type(table)
     assert_same(theirs.table, ours.table)
     assert theirs.notes == ours.notes
@@ -232,3 +234,14 @@ def test_times_with_offsets(engine):
             assert_same(clv.summarize(table, **roles).table, right)
     finally:
         parsed.sparkSession.conf.set("spark.sql.session.timeZone", "UTC")
+
+
+def test_what_needs_every_customer_in_python_says_so(cdnow_fits):
+    theirs = clv.summarize(pl.from_pandas(datasets.cdnow()), **ROLES, **ENDS)
+    for work in (
+        lambda: clv.tracking(cdnow_fits[0], theirs),
+        lambda: clv.lifetime_value(*cdnow_fits, theirs, annual_rate=0.1, actual=True),
+        lambda: cdnow_fits[0].predict(theirs, 10, total=True, actual=True),
+    ):
+        with pytest.raises(mb.DataError, match="to_pandas"):
+            work()

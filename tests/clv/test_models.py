@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from marketbayes import clv
-from marketbayes.clv.rows import Rows
+from marketbayes.clv.data.rows import Rows
+from marketbayes.clv.models.formulas import Params
 from pytest import approx
 
 BG, PARETO = (0.243, 4.414, 0.793, 2.426), (0.553, 10.578, 0.606, 11.669)
@@ -16,6 +17,10 @@ SPEND = clv.GammaGamma().with_params(p=6.25, q=3.74, gamma=15.44)
 
 def given(model, values):
     return model().with_params(**dict(zip(model.names, values, strict=True)), unit="week")
+
+
+def params_of(model, values, draws=1):
+    return Params({name: np.full((1, draws), float(value)) for name, value in zip(model.names, values, strict=True)})
 
 
 def one(x, t_x, age, spend=1.0):
@@ -94,7 +99,7 @@ def test_wide_ranges_match_mpmath(model, oracle, cases):
         with mp.workdps(30):
             right = [float(v) for v in oracle(*map(mp.mpf, (*values, x, t_x, age, horizon)))]
         found = given(model, values).predict(one(x, t_x, age), horizon).iloc[0]
-        log_likelihood = model().log_likelihood(list(values[:, None, None]), Rows.of(x, t_x, age))[0].item()
+        log_likelihood = model().log_likelihood(params_of(model, values), Rows.of(x, t_x, age)).item()
         # A gap in the log is the likelihood's relative error, so all three are held to one part in ten million.
         assert log_likelihood == approx(right[0], rel=0, abs=1e-7), (values, x, t_x, age)
         assert [found["p_alive"], found["purchases"]] == approx(right[1:], rel=1e-7, abs=1e-30), (values, x, t_x, age)
@@ -105,7 +110,26 @@ def test_wide_ranges_match_mpmath(model, oracle, cases):
 def test_gradients_match_differences(model):
     rows = Rows.of([1, 3, 200, 1], [2, 20, 49, 50], 50, spend=[5, 20, 9, 300])
     values = np.array([0.7, 6, 0.9, 11][: len(model.names)])
-    slopes = model().log_likelihood(list(values[:, None, None]), rows, gradient=True)[1]
-    for slope, step in zip(slopes, 1e-5 * np.eye(len(values)), strict=True):
-        up, down = (model().log_likelihood(list(v[:, None, None]), rows)[0] for v in (values + step, values - step))
-        assert slope == approx((up - down) / 2e-5, rel=1e-5, abs=1e-6)
+    value, gradient = model().log_likelihood_and_gradient(params_of(model, values), rows)
+    assert value == approx(model().log_likelihood(params_of(model, values), rows), rel=1e-12)
+    for name, step in zip(model.names, 1e-5 * np.eye(len(values)), strict=True):
+        up, down = (model().log_likelihood(params_of(model, v), rows) for v in (values + step, values - step))
+        assert gradient[name] == approx((up - down) / 2e-5, rel=1e-5, abs=1e-6)
+
+
+@pytest.mark.parametrize("kind", [clv.ParetoNBD, clv.BGNBD, clv.MBGNBD, clv.BGBB])
+def test_formulas_match_simulated_futures(kind):
+    rows, rng, model = Rows.of([0, 2, 6], [0, 3, 8], 8), np.random.default_rng(0), kind()
+    one, many = (params_of(kind, [1.2, 1.5, 0.8, 5], draws) for draws in (1, 100_000))
+    alive = model.p_alive(one, rows)
+    counts = model.draw_future(many, rows, 12, rng)
+    worth = model.draw_amounts(many, rows, np.inf, 0.02, np.full((1, 100_000), 2.0), rng) / 2
+    for drawn, formula in [
+        (counts, model.purchases(one, rows, 12, 0.0)),
+        (counts > 0, model.p_buy(one, rows, 12)),
+        (worth, model.purchases(one, rows, np.inf, 0.02)),
+    ]:
+        assert (np.abs(drawn.mean(axis=1) - (alive * formula)[:, 0]) < 4 * drawn.std(axis=1) / 100_000**0.5).all()
+    fresh = model.draw_future(many, Rows.of(0), 8, rng)
+    chances = [model.count_probability(one, np.array([[8.0]]), count).item() for count in range(4)]
+    assert chances == approx([(fresh == count).mean() for count in range(4)], abs=0.006)

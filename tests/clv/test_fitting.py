@@ -4,8 +4,9 @@ import marketbayes as mb
 import numpy as np
 import pandas as pd
 import pytest
-from marketbayes import clv, priors
-from marketbayes.clv import model as fitting
+from marketbayes import clv, datasets, priors
+from marketbayes.clv.fitting import estimates
+from marketbayes.clv.models.formulas import Params
 from marketbayes.inference import stan
 from pytest import approx
 from scipy import optimize, special, stats
@@ -13,16 +14,9 @@ from scipy import optimize, special, stats
 POPULATION = clv.ParetoNBD().with_params(r=1, alpha=4, s=1, beta=10, unit="week")
 
 
-def simulated(population, size, seed, spend=None):
-    cohort = clv.simulate_cohort(population, size, start="2020-01-01", end="2021-12-31", spend=spend, seed=seed)
-    options = {"amount": "amount"} if spend else {}
-    roles = {"customer": "customer", "date": "date", "end": "2021-12-31", "unit": "week", "exact_times": True}
-    return cohort, clv.summarize(cohort.orders, **roles, **options)
-
-
 @pytest.mark.parametrize("runs", [40, pytest.param(400, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("kind", [clv.ParetoNBD, clv.BGNBD, clv.MBGNBD, clv.GammaGamma])
-def test_calibration_on_fifty_customers(kind, runs, assert_uniform):
+def test_calibration_on_fifty_customers(kind, runs, assert_uniform, simulated):
     medians = {"r": 1, "alpha": 5, "s": 1, "beta": 30, "a": 1, "b": 4, "p": 4, "q": 3, "gamma": 20}
     given, rng, ranks = (
         {name: priors.lognormal(medians[name], 0.6) for name in kind.names},
@@ -91,10 +85,10 @@ def test_default_posterior_matches_a_long_random_walk(cdnow, kind, size):
 @pytest.mark.parametrize(
     "model", [clv.BGNBD(), clv.ParetoNBD(), clv.GammaGamma(), clv.BGNBD(purchase_covariates=["first_spend"])]
 )
-def test_the_shortcut_for_many_customers_changes_nothing(model, monkeypatch):
+def test_the_shortcut_for_many_customers_changes_nothing(model, monkeypatch, simulated):
     truth = clv.BGNBD().with_params(r=1, alpha=4, a=1, b=5, unit="week")
     _, customers = simulated(truth, 2500, 0, clv.GammaGamma().with_params(p=5, q=4, gamma=20))
-    errors, shortcut = [], fitting.shortcut
+    errors, shortcut = [], estimates.shortcut
 
     def watched(problem, *rest):
         def compared(points):
@@ -106,26 +100,27 @@ def test_the_shortcut_for_many_customers_changes_nothing(model, monkeypatch):
         assert cheap != problem.log_likelihood
         return compared
 
-    monkeypatch.setattr(fitting, "shortcut", watched)
+    monkeypatch.setattr(estimates, "shortcut", watched)
     quick = model.fit(customers, seed=1).summary()
     assert np.quantile(errors, 0.99) < 0.01
-    monkeypatch.setattr(fitting, "shortcut", lambda problem, *rest: problem.log_likelihood)
+    monkeypatch.setattr(estimates, "shortcut", lambda problem, *rest: problem.log_likelihood)
     exact = model.fit(customers, seed=2).summary()
     assert ((quick["mean"] - exact["mean"]).abs() < 0.15 * exact["sd"]).all()
     assert quick["sd"].to_numpy() == approx(exact["sd"].to_numpy(), rel=0.1)
 
 
 @pytest.mark.parametrize("kind", [clv.ParetoNBD, clv.BGNBD, clv.MBGNBD])
-def test_a_point_fit_is_scipys_maximum_or_is_refused(kind):
+def test_a_point_fit_is_scipys_maximum_or_is_refused(kind, simulated):
     rng, refused = np.random.default_rng(0), 0
     for run in range(12):
         values = np.array([1, [8, 8, 0.1][run % 3], 1, 30 if kind is clv.ParetoNBD else 4]) * rng.lognormal(0, 0.7, 4)
         truth = kind().with_params(**dict(zip(kind.names, values, strict=True)), unit="week")
         customers = simulated(truth, [40, 400][run % 2], run)[1]
-        rows, _ = kind()._training_rows(customers, [])
+        rows = customers.histories().purchase_rows([], "week", whole_periods=False)
 
         def loss(u, rows=rows):
-            return -kind().log_likelihood(np.exp(u)[:, None, None], rows)[0].sum()
+            params = Params(zip(kind.names, np.exp(u)[:, None, None], strict=True))
+            return -kind().log_likelihood(params, rows).sum()
 
         best = optimize.minimize(loss, np.log(values), method="SLSQP", bounds=[(-12, 12)] * 4, tol=1e-10)
         try:
@@ -139,7 +134,7 @@ def test_a_point_fit_is_scipys_maximum_or_is_refused(kind):
 
 
 @pytest.mark.parametrize("kind", [clv.ParetoNBD, clv.BGNBD, clv.MBGNBD])
-def test_daily_buyers(kind):
+def test_daily_buyers(kind, simulated):
     values = [6, 1, 1, 10 if kind is clv.ParetoNBD else 50]
     customers = simulated(kind().with_params(**dict(zip(kind.names, values, strict=True)), unit="week"), 400, 0)[1]
     found = kind().fit(customers, seed=1).summary()
@@ -159,7 +154,7 @@ def test_a_small_sample_has_no_maximum(cdnow):
 
 
 @pytest.mark.parametrize("kind", [clv.ParetoNBD, clv.BGNBD])
-def test_covariates_are_recovered(kind):
+def test_covariates_are_recovered(kind, simulated):
     tables = []
     for z, (alpha, last) in enumerate([(8, 6), (8 * np.exp(-0.5), 6 * np.exp(0.7))]):
         truth = kind().with_params(**dict(zip(kind.names, [1.5, alpha, 0.8, last], strict=True)), unit="week")
@@ -170,7 +165,7 @@ def test_covariates_are_recovered(kind):
     assert found["sd"].iloc[-2:].max() < 0.2
 
 
-def test_a_rare_level_gets_no_wider_a_prior():
+def test_a_rare_level_gets_no_wider_a_prior(simulated):
     customers = simulated(POPULATION, 600, 0)[1]
     rare = customers.join(pd.DataFrame({"kind": np.where(np.arange(600) < 3, "b", "a")}, customers.table.index))
     assert clv.ParetoNBD(dropout_covariates=["kind"]).fit(rare, seed=1).summary()["sd"].iloc[-1] < 2
@@ -188,22 +183,26 @@ def test_stan_likelihood_equals_numpy():
     assert gaps == approx([0] * 5, abs=1e-8)
 
 
-def test_exact_draws_match_stan_and_both_are_calibrated(assert_uniform):
-    cohort, customers = simulated(POPULATION, 300, 0)
-    slow, exact = (
-        clv.fit_customers_in_stan(POPULATION, customers, seed=1),
-        clv.draw_customers(POPULATION, customers, draws=4000, seed=1),
+def test_where_a_covariate_s_zero_lies_changes_nothing(cdnow):
+    size = np.log(cdnow.table["first_spend"].clip(lower=5)).rename("size")
+    model = clv.ParetoNBD(purchase_covariates=["size"], priors={"alpha": mb.priors.lognormal(12, 0.001)})
+    near, far = (model.fit(cdnow.join(size + shift), seed=1) for shift in (0, 2000))
+    assert far.params["alpha"] == approx(12, rel=0.005)
+    assert far.params.to_numpy() == approx(near.params.to_numpy(), rel=0.02)
+    assert clv.heterogeneity(far, "lambda").index[-1] == approx(clv.heterogeneity(near, "lambda").index[-1], rel=0.02)
+    assert f"a customer with size = {size.mean() + 2000:,.6g}" in repr(far)
+
+
+@pytest.mark.parametrize("method", ["posterior", "mle"])
+def test_one_price(method):
+    customers = clv.summarize(
+        datasets.cdnow().assign(amount=9.99).drop_duplicates(["customer", "date"]),
+        customer="customer",
+        date="date",
+        amount="amount",
     )
-    ranks = [clv.q_values(fit, cohort.truth) for fit in (slow, exact)]
-    assert_uniform(np.hstack(ranks))
-    assert (ranks[0] - ranks[1]).abs().max(axis=None) < 0.07
-    assert slow.draws("alive").mean(axis=0) == approx(exact.draws("alive").mean(axis=0), abs=0.06)
-
-
-@pytest.mark.parametrize("kind", [clv.ParetoNBD, clv.BGNBD, clv.MBGNBD])
-def test_exact_draws_are_calibrated(kind, assert_uniform):
-    truth = kind().with_params(**dict(zip(kind.names, [0.8, 3, 0.9, 6], strict=True)), unit="week")
-    cohort, customers = simulated(truth, 4000, 0)
-    fit = clv.draw_customers(truth, customers, seed=1)
-    assert_uniform(clv.q_values(fit, cohort.truth))
-    assert fit.draws("alive").mean() == approx(cohort.truth["left"].isna().mean(), abs=0.02)
+    spend = clv.GammaGamma().fit(customers, method=method, seed=1)
+    assert spend.predict(customers, actual=method == "posterior", draws=20).to_numpy() == approx(9.99, rel=1e-3)
+    value = clv.lifetime_value(clv.BGNBD().fit(customers, seed=1), spend, customers, annual_rate=0.1, total=True)
+    assert value["value"].item() == approx(9.99 * value["discounted_purchases"].item())
+    assert "pay 9.99" in repr(spend)

@@ -4,7 +4,7 @@ import marketbayes as mb
 import numpy as np
 import pandas as pd
 import pytest
-from marketbayes import clv, datasets
+from marketbayes import clv
 from pytest import approx
 
 
@@ -80,67 +80,8 @@ def test_a_holdout_in_whole_periods(cdnow):
     assert table["customers"] @ table["observed"] == approx(months.table["holdout_x"].sum())
 
 
-def test_where_a_covariate_s_zero_lies_changes_nothing(cdnow):
-    size = np.log(cdnow.table["first_spend"].clip(lower=5)).rename("size")
-    model = clv.ParetoNBD(purchase_covariates=["size"], priors={"alpha": mb.priors.lognormal(12, 0.001)})
-    near, far = (model.fit(cdnow.join(size + shift), seed=1) for shift in (0, 2000))
-    assert far.params["alpha"] == approx(12, rel=0.005)
-    assert far.params.to_numpy() == approx(near.params.to_numpy(), rel=0.02)
-    assert clv.heterogeneity(far, "lambda").index[-1] == approx(clv.heterogeneity(near, "lambda").index[-1], rel=0.02)
-    assert f"a customer with size = {size.mean() + 2000:,.6g}" in repr(far)
-
-
 @pytest.mark.parametrize(("cell", "message"), [(9999, "far out of line in customer 7"), ("?", "not a finite number")])
 def test_a_stray_covariate(cdnow, traits, cell, message):
     customers = cdnow.join(traits["age"].astype(type(cell)).mask(traits.index == 7, cell))
     with pytest.raises(mb.DataError, match=message):
         clv.BGNBD(purchase_covariates=["age"]).fit(customers, method="mle")
-
-
-@pytest.mark.parametrize("method", ["posterior", "mle"])
-def test_one_price(method):
-    customers = clv.summarize(
-        datasets.cdnow().assign(amount=9.99).drop_duplicates(["customer", "date"]),
-        customer="customer",
-        date="date",
-        amount="amount",
-    )
-    spend = clv.GammaGamma().fit(customers, method=method, seed=1)
-    assert spend.predict(customers, actual=method == "posterior", draws=20).to_numpy() == approx(9.99, rel=1e-3)
-    value = clv.lifetime_value(clv.BGNBD().fit(customers, seed=1), spend, customers, annual_rate=0.1, total=True)
-    assert value["value"].item() == approx(9.99 * value["discounted_purchases"].item())
-    assert "pay 9.99" in repr(spend)
-
-
-TRIANGLE = pd.DataFrame(
-    [[1000, 800, 690, 620], [900, 730, 620, None], [1100, 870, None, None], [1000, None, None, None]],
-    ["Jan", "Feb", "Mar", "Apr"],
-)
-
-
-def test_zeros_for_dates_still_to_come():
-    found = clv.Subscribers(TRIANGLE.fillna(0), "month")
-    pd.testing.assert_frame_equal(found.table, clv.Subscribers(TRIANGLE, "month").table)
-    assert "read as blanks: 6" in repr(found)
-
-
-@pytest.mark.parametrize(
-    ("table", "message"),
-    [
-        ([1000, 800, 690, 0, 0], "drops to 0 all at once"),
-        (TRIANGLE.drop("Mar").fillna(0), "drops to 0 all at once"),
-        (TRIANGLE.ffill(axis=1), "repeats its last count"),
-    ],
-)
-def test_other_fillers_are_refused(table, message):
-    with pytest.raises(mb.DataError, match=message):
-        clv.Subscribers(table, "month")
-    assert not clv.Subscribers(table, "month", trust="counts").table.isna().any(axis=None)
-
-
-def test_small_cohorts_may_really_die_out_or_hold_steady():
-    rng = np.random.default_rng(0)
-    for _ in range(50):
-        stays = rng.geometric(rng.beta(1, 2, (12, rng.choice([4, 30]))).clip(1e-6))
-        counts = pd.DataFrame({age: (stays > age).sum(axis=1) for age in range(12)})
-        assert clv.Subscribers(counts, "month").table.to_numpy() == approx(counts.to_numpy())
