@@ -1,6 +1,8 @@
 """Backtests and simulation checks, on data from a known model."""
 
+import numpy as np
 from marketbayes import clv
+from marketbayes.clv.checks.backtest import ranked_probability_score
 from pytest import approx
 
 
@@ -27,3 +29,10 @@ def test_checks_pass_on_the_true_model():
         assert counts["p_above"].between(0.002, 0.998).all()
     last = clv.tracking(truth, customers).iloc[-1]
     assert last["mean"] == approx(last["observed"], rel=0.08)
+
+
+def test_the_ranked_probability_score_by_brute_force():
+    drawn, observed = np.random.default_rng(0).poisson(3, (4, 30)), np.array([[0], [2], [3], [9]])
+    between_draws = np.abs(drawn[:, :, None] - drawn[:, None, :]).sum(axis=(1, 2)) / (30 * 29)
+    expected = np.abs(drawn - observed).mean(axis=1) - between_draws / 2
+    assert ranked_probability_score(drawn, observed) == approx(expected)

@@ -75,3 +75,24 @@ def test_firm_value_is_the_sum_of_its_parts():
     assert estimated.what_if(first_spend=40).table().equals(posterior.table())
     customers_part = posterior.table()["mean"].iloc[:2].sum()
     assert posterior.sensitivity().loc["margin", "up"] == approx(posterior.value + 0.1 * customers_part)
+
+
+def test_the_real_value_of_very_many_subscribers_is_their_expected_value():
+    fit = clv.SBG().fit(clv.Subscribers([1000, 869, 743, 653, 593, 551], "year"), seed=1)
+    many = clv.Subscribers([2 * 10**9, 10**9], "year")
+    found = clv.residual_value(fit, many, payment=2, annual_rate=0.2, actual=True).iloc[0]
+    assert found["actual_lower"] == approx(found["value_lower"], rel=1e-3)
+    assert found["actual_upper"] == approx(found["value_upper"], rel=1e-3)
+
+
+def test_a_point_estimate_beside_a_posterior_gives_no_intervals(cdnow, cdnow_fits):
+    estimate = clv.GammaGamma().fit(cdnow, method="mle")
+    known = clv.GammaGamma().with_params(**estimate.params)
+    value = {
+        name: clv.lifetime_value(cdnow_fits[0], spend, annual_rate=0.1, draws=20)
+        for name, spend in {"estimate": estimate, "known": known}.items()
+    }
+    assert list(value["estimate"]) == ["value", "discounted_purchases"]
+    assert (
+        value["known"]["value_lower"].item() < value["estimate"]["value"].item() < value["known"]["value_upper"].item()
+    )

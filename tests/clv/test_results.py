@@ -48,3 +48,20 @@ def test_views_take_a_level(cdnow, cdnow_fits):
         assert half["mean"].equals(most["mean"])
         room = np.array([half["lower"] - most["lower"], most["upper"] - half["upper"]])
         assert room.min() >= 0 < room.sum(axis=1).min()
+
+
+@pytest.mark.parametrize("kind", [clv.ParetoNBD, clv.BGNBD])
+def test_heterogeneity_matches_simulated_traits(kind):
+    fit = kind().with_params(**dict(zip(kind.names, [0.8, 3, 1.5, 6], strict=True)), unit="week")
+    truth = clv.simulate_cohort(fit, 20_000, start="2020-01-01", end="2020-01-31", seed=0).truth
+    for trait in "lambda", kind.dropout_name:
+        shares = clv.heterogeneity(fit, trait)["mean"]
+        below = np.searchsorted(np.sort(truth[trait]), shares.index) / len(truth)
+        assert shares.to_numpy() == approx(below, abs=0.015)
+
+
+def test_an_alive_path_ends_at_the_customer_s_p_alive(cdnow):
+    fit = clv.ParetoNBD().with_params(r=0.55, alpha=10.6, s=0.6, beta=11.7, unit="week")
+    path = clv.alive_path(fit, cdnow, 1)
+    assert path["purchases"].sum() == cdnow.table.loc[1, "x"] + 1
+    assert path["mean"].iloc[-1] == approx(fit.predict(cdnow, 0).loc[1, "p_alive"])
