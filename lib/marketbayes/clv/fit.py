@@ -94,13 +94,13 @@ class PopulationFit(Fit):
             purchases, or the real amount of the next one. A point fit has no intervals.
         """
         options = Options(actual=actual, by=by, total=total, level=level, draws=draws, seed=seed)
-        return predict(self.population(draws), customers, horizon, options)
+        return predict(self.population_draws(draws), customers, horizon, options)
 
     def values(self, draws: int | None = None) -> Array:
         """Return the parameters and then the covariates' coefficients, one row each, by draw."""
         return np.concatenate([np.atleast_2d(self.draws(name, draws).T) for name in self._population()])
 
-    def population(self, draws: int | None = None) -> Population[Formulas]:
+    def population_draws(self, draws: int | None = None) -> Population[Formulas]:
         """Return the model with its draws, evenly thinned to at most this many, as the library's formulas take them."""
         params = Params({name: self.draws(name, draws)[None] for name in self.model.names})
         roles = dict.fromkeys(term.role for term in self.terms)

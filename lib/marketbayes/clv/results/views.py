@@ -73,7 +73,7 @@ def recency_frequency(
     pandas.DataFrame
         `steps` rows of `t_x` up to `age`, by columns of `x` from 1 to `most`. Times are in the fit's unit.
     """
-    population = fit.population(BAND_DRAWS)
+    population = fit.population_draws(BAND_DRAWS)
     grid = pd.MultiIndex.from_product([np.linspace(0, age, steps + 1)[1:], range(1, most + 1)], names=["t_x", "x"])
     customers = Customers(grid.to_frame(index=False).assign(T=age), population.unit)
     predicted = predict(population, customers, horizon or 0, Options())

@@ -1,0 +1,1 @@
+"""What a population's draws say about its customers."""
