@@ -34,10 +34,12 @@ def measure(peers: set[str]) -> Iterator[list[str]]:
     HOME.mkdir(exist_ok=True)
     warnings.filterwarnings("ignore", "The priors give media")  # They are the peer's defaults.
     path = data_file("media_benchmark.csv")
-    table, label = (
-        (pd.read_csv(path, parse_dates=["date"]), path.name) if path.exists() else (simulated(), "a simulated market")
-    )
-    table.to_parquet(file := HOME / "input.parquet")
+    if path.exists():
+        table, label = pd.read_csv(path, parse_dates=["date"]), path.name
+    else:
+        table, label = simulated(), "a simulated market"
+    file = HOME / "input.parquet"
+    table.to_parquet(file)
     media = mmm.MediaData(table, date="date", sales="y", channels=CHANNELS, controls=["z1", "z2"], earlier_spend="zero")
     top, wide = table["y"].max(), priors.half_normal(1.5)
     gamma = dict.fromkeys(["z1", "z2"], priors.normal(0, 2 * top))
@@ -51,8 +53,8 @@ def measure(peers: set[str]) -> Iterator[list[str]]:
     }
     model = mmm.MMM(trend=False, ar=False, priors=mmm.Priors(**theirs, gamma=gamma, noise=priors.half_normal(2 * top)))
 
-    runs, mine = ours(lambda seed: model.fit(media, seed=seed)), []
-    for seconds, fit in runs:
+    mine = []
+    for seconds, fit in ours(lambda seed: model.fit(media, seed=seed)):
         effects = fit.contributions()[1:]
         sd = (effects["upper"] - effects["lower"]) / 3.29
         mine.append({"seconds": seconds, "ess": fit.summary()["ess_bulk"].min(), "answer": effects["mean"], "sd": sd})
@@ -67,14 +69,8 @@ def measure(peers: set[str]) -> Iterator[list[str]]:
     def sales(split: list[float]) -> float:
         return plans[0][1].gain(dict(zip(CHANNELS, split, strict=True)), over=dict.fromkeys(CHANNELS, 0))["mean"]
 
-    rival = {
-        name: [one | {"answer": sales(one["answer"])} for one in each] for name, each in found.get("plan", {}).items()
-    }
-    yield row(
-        "A budget for 13 weeks",
-        10,
-        [{"seconds": t, "answer": sales(plan.allocation)} for t, plan in plans],
-        rival,
-        0.03,
-        peers,
-    )
+    our_plans = [{"seconds": seconds, "answer": sales(plan.allocation)} for seconds, plan in plans]
+    their_plans = {}
+    for peer, runs in found.get("plan", {}).items():
+        their_plans[peer] = [one | {"answer": sales(one["answer"])} for one in runs]
+    yield row("A budget for 13 weeks", 10, our_plans, their_plans, 0.03, peers)

@@ -1,3 +1,5 @@
+"""Whole fits: what they recover, and what must not change them."""
+
 import warnings
 from dataclasses import replace
 
@@ -6,62 +8,68 @@ import numpy as np
 import pandas as pd
 import pytest
 from marketbayes import mmm, priors
-from marketbayes.inference import draws as posterior
-from marketbayes.inference import stan
-from marketbayes.mmm.problem import Problem
-from marketbayes.mmm.response import Response
-from marketbayes.mmm.stan_input import stan_data
 from pytest import approx
-from scipy import linalg, special, stats
 
 
-@pytest.mark.parametrize("log_sales", [False, True])
-@pytest.mark.parametrize("adstock", ["geometric", "delayed"])
-def test_stan_density_equals_numpy(weeks, market, adstock, log_sales):
-    media = market(weeks.assign(y=weeks["y"].mask(weeks.index.isin([20, 21, 50]))))
-    test = mmm.LiftTest("tv", dict.fromkeys(weeks["week"][30:34], 0), lift=-300, se=80, read_until=weeks["week"][36])
-    model = mmm.MMM(adstock=adstock, lags=4, log_sales=log_sales, lift_tests=[test])
-    problem, gaps, tops = Problem(model, media), [], {"alpha": 1, "theta": 3}
-    drawn = problem.draw_prior(4, np.random.default_rng(0))
-    drawn["coefficients"] *= 0
-    fits = model._result(media, {name: v[None] for name, v in problem.in_user_units(drawn).items()}, "given values")
-    for k in range(4):
-        point = {name: drawn[name][k] for name in ("alpha", "theta", "K", "S", "roi", "sigma", "rho") if name in drawn}
-        known, errors = Response(fits.one_draw(k)).errors
-        X = np.column_stack([np.ones(len(known)), problem.terms.iloc[known]]) @ problem.baseline_prior[1]
-        covariance = X @ X.T + point["sigma"] ** 2 * point["rho"] ** np.abs(known - known[:, None])
-        ours = stats.multivariate_normal.logpdf(errors[:, 0], cov=covariance) + stats.norm.logpdf(
-            point["rho"][0], 0, 0.5
-        )
-        ours += stats.norm.logpdf(test.lift, fits.one_draw(k).lift(test)["mean"], test.se)
-        ours += problem.noise_prior[0].log_density(point["sigma"])
-        for name, each in problem.channel_priors.items():
-            ours += sum(prior.log_density(v) for prior, v in zip(each, point.get(name, point["roi"]), strict=True))
-        point["roi_free"], data = np.log(np.expm1(point.pop("roi") / 2)), stan_data(problem, np.array([2, 2]))
-        point |= {f"{name}_free": special.ndtri(point.pop(name) / top) for name, top in tops.items() if name in point}
-        gaps.append(stan.model("media_mix").log_prob(point, data, jacobian=False, sig_figs=15)["lp__"].item() - ours)
-    assert np.ptp(gaps) < 1e-5
+def true_roas(weeks, first=3):
+    """The ROAS of the spend from week `first` on, in the `weeks` fixture."""
+    found = []
+    for name, beta in ("tv", 300), ("search", 150):
+        spend = np.append(weeks[name], np.zeros(3))
+        earlier = np.where(np.arange(len(spend)) < first, spend, 0)
+        gain = mmm.hill(mmm.adstock(spend, 4, 0.4), 80) - mmm.hill(mmm.adstock(earlier, 4, 0.4), 80)
+        found.append(beta * gain.sum() / spend[first:].sum())
+    return np.array(found)
 
 
-@pytest.mark.parametrize("runs", [16, pytest.param(150, marks=pytest.mark.slow)])
-def test_roas_intervals_cover_truths_from_the_prior(market, runs):
-    found = mmm.recovery(mmm.MMM(lags=4, yearly_terms=1, priors=FIXED).prior(market(), seed=0), runs=runs, seed=0).runs
-    covered = found["truth"].between(found["lower"], found["upper"])
-    assert stats.binomtest(int(covered.sum()), len(covered), 0.9).pvalue > 0.002
-    assert found["truth"].corr(found["mean"]) > 0.9
+def sd_of(table):
+    """The standard deviation that a 90% interval implies."""
+    return (table["upper"] - table["lower"]) / 3.29
 
 
-# The defaults scale with the observed sales. Calibration needs the same prior to simulate and to fit.
-FIXED = mmm.Priors(
-    roi=priors.gamma(1, 0.5), tau=priors.normal(1000, 300), gamma=priors.normal(0, 30), noise=priors.lognormal(30, 0.5)
-)
+def assert_recovered(table, truth, precision):
+    """The truth is within three standard deviations, and one of those is within a share of the truth."""
+    assert np.all(abs(table["mean"] - truth) < 3 * sd_of(table)), table
+    assert np.all(sd_of(table) < precision * np.abs(truth)), table
 
 
-@pytest.mark.slow
-def test_default_priors_cover_too(market):
-    found = mmm.recovery(mmm.MMM(lags=4).prior(market(), seed=0), runs=400, seed=0).runs
-    covered = found["truth"].between(found["lower"], found["upper"]).mean()
-    assert covered == approx(0.9, abs=0.035)
+def test_roas_and_parameters_are_recovered(weeks, fit):
+    assert_recovered(fit.roas(), true_roas(weeks), 0.2)
+    truth = pd.Series({"alpha[tv]": 0.4, "gamma[price]": -20, "sigma": 15})
+    assert_recovered(fit.summary().loc[truth.index], truth, 0.15)
+
+
+def test_holiday_effects_are_recovered(weeks, market):
+    # Thursdays and Sundays, so that a holiday put in the next week or the one before is missed.
+    holidays = {"Fair": ["2023-03-16", "2023-09-14", "2024-03-14", "2025-01-09"], "Flood": ["2023-06-11", "2024-06-09"]}
+    sales = weeks["y"] + 150 * weeks.index.isin([10, 36, 62]) - 100 * weeks.index.isin([22, 74])
+    media = market(weeks.assign(y=sales), holidays=holidays)
+    fit = mmm.MMM(lags=4, yearly_terms=0).fit(media, seed=1)
+    assert_recovered(fit.summary().loc[["gamma[Fair]", "gamma[Flood]"]], [150, -100], 0.15)
+    assert_recovered(fit.roas(), true_roas(weeks), 0.2)
+
+    future = pd.DataFrame({"week": pd.date_range("2024-12-30", periods=3, freq="7D"), "tv": 0, "search": 0, "price": 9})
+    past_fairs_only = market(media.table, holidays=holidays | {"Fair": holidays["Fair"][:3]})
+    bump = fit.predict(future)["mean"] - replace(fit, media=past_fairs_only).predict(future)["mean"]
+    assert bump.tolist() == approx([0, fit.summary().loc["gamma[Fair]", "mean"], 0])
+
+
+def test_effects_that_multiply_are_recovered_under_log_sales(weeks, market):
+    def expected_sales(tv, search):
+        effects = 0.9 * mmm.hill(mmm.adstock(tv, 4, 0.4), 80) + 0.5 * mmm.hill(mmm.adstock(search, 4, 0.4), 80)
+        price = np.append(weeks["price"], np.full(3, weeks["price"].mean()))
+        return np.exp(8 - 0.1 * price + effects)
+
+    tv, search = (np.append(weeks[name], np.zeros(3)) for name in ("tv", "search"))
+    whole = expected_sales(tv, search)
+    lost = np.array([whole - expected_sales(0 * tv, search), whole - expected_sales(tv, 0 * search)])
+    sales = whole[:104] * np.random.default_rng(0).lognormal(-(0.02**2) / 2, 0.02, 104)
+
+    media = market(weeks.assign(y=sales), earlier_spend="zero")
+    fit = mmm.MMM(lags=4, shape="reach", log_sales=True, yearly_terms=0).fit(media, seed=1)
+    assert_recovered(fit.roas(), lost.sum(axis=1) / [tv.sum(), search.sum()], 0.1)
+    assert_recovered(fit.summary().loc[["gamma[price]", "sigma"]], [-0.1, 0.02], 0.1)
+    assert_recovered(fit.media_share(), 1 - expected_sales(0 * tv, 0 * search)[:104].sum() / whole[:104].sum(), 0.1)
 
 
 def test_the_benchmark_market_is_recovered(data_file):
@@ -69,48 +77,44 @@ def test_the_benchmark_market_is_recovered(data_file):
     channels = [name for name in table if name.startswith("x")]
     controls = [name for name in table if name not in ("date", "y", *channels)]
     media = mmm.MediaData(table, date="date", sales="y", channels=channels, controls=controls, earlier_spend="zero")
-    roas = mmm.MMM().fit(media, seed=1).roas(level=0.99)
+    fit = mmm.MMM().fit(media, seed=1)
+    roas = fit.roas(level=0.99)
     assert ((roas["lower"] < truth) & (truth < roas["upper"])).all()
-
-
-def test_all_ten_retail_channels_converge(data_file):
-    table = mb.read_table(data_file("retail_media.csv"))
-    fit = mmm.MMM().fit(
-        mmm.MediaData(table, date="wk_strt_dt", sales="sales", channels=list(table.filter(like="mdsp_"))), seed=1
-    )
-    assert fit.summary()["r_hat"].max() <= 1.01
-    assert 0 < fit.media_share()["mean"] < 0.6
-
-
-def test_a_run_that_is_too_short_is_continued(market, fit, monkeypatch):
-    calls, sample = [], stan.sample
-    monkeypatch.setattr(stan, "sample", lambda *given, **how: calls.append(how) or sample(*given, **how))
-    monkeypatch.setattr(posterior, "MIN_ESS", 1.05 * fit.summary()["ess_bulk"].min())
-    longer = fit.model.fit(market(), seed=1)
-    assert calls[-1]["iter_warmup"] == 0
-    assert longer.posterior.sizes == fit.posterior.sizes
-    first, second = fit.summary(), longer.summary()
-    assert (abs(first["mean"] - second["mean"]) < 0.15 * first["sd"]).all()
+    # The prior's intervals would hold the truth too.
+    assert mmm.check(fit).loc["learning", "passed"]
 
 
 def test_seeds_units_and_order_change_nothing(weeks, market, fit):
-    assert fit.roas().equals(fit.roas())
     assert fit.roas().equals(fit.model.fit(market(weeks.sample(frac=1, random_state=0)), seed=1).roas())
     cents = fit.model.fit(
         market(weeks.assign(**{name: weeks[name] * 100 for name in ("tv", "search", "y", "price")})), seed=1
     )
     assert cents.roas().to_numpy() == approx(fit.roas().to_numpy(), rel=0.03)
+    # The data would swamp a prior that depended on the units. Its own draws have no sampling error to hide in.
+    in_cents, in_dollars = (fit.model.prior(one.media, draws=40, seed=1) for one in (cents, fit))
+    assert in_cents.roas().to_numpy() == approx(in_dollars.roas().to_numpy(), rel=1e-9)
+    assert in_cents.fitted().to_numpy() == approx(100 * in_dollars.fitted().to_numpy(), rel=1e-9)
+    assert not in_dollars.roas().equals(fit.model.prior(fit.media, draws=40, seed=2).roas())
 
 
 def test_exposure_at_a_steady_price_changes_nothing(weeks, market, fit):
     other = fit.model.fit(market(weeks.assign(views=weeks["tv"] * 250), exposure={"tv": "views"}), seed=1)
     assert other.roas().to_numpy() == approx(fit.roas().to_numpy(), rel=0.03)
+    # ROAS alone would be the same if the exposure were ignored.
+    assert other.params["K[tv]"] == approx(250 * fit.params["K[tv]"], rel=0.1)
+    by_views, by_spend = (fit.model.prior(one.media, draws=40, seed=1) for one in (other, fit))
+    assert by_views.response_curve("tv").to_numpy() == approx(by_spend.response_curve("tv").to_numpy(), rel=1e-9)
 
 
 def test_unknown_sales_leave_the_likelihood(weeks, market, fit):
     other = fit.model.fit(market(weeks.assign(y=weeks["y"].mask(weeks.index % 10 == 5))), seed=1)
     assert other.roas()["mean"].to_numpy() == approx(fit.roas()["mean"].to_numpy(), rel=0.1)
     assert other.params["sigma"] == approx(15, rel=0.25)
+    assert other.params["sigma"] == approx(fit.params["sigma"], rel=0.1)
+    assert set(fit.dates) - set(mmm.pointwise_log_likelihood(other).index) == set(weeks["week"][5::10])
+    # Their spend still carries over, so the hidden sales are predicted about as well as the noise allows.
+    misses = other.fitted()["mean"][weeks["week"][5::10]].to_numpy() - weeks["y"][5::10].to_numpy()
+    assert np.sqrt(np.mean(misses**2)) < 1.75 * 15
 
 
 def test_collinear_channels_get_a_joint_roas(weeks, market):
@@ -119,42 +123,20 @@ def test_collinear_channels_get_a_joint_roas(weeks, market):
     roas = mmm.MMM(lags=4, shape="reach").fit(media, seed=1).roas()
     width = roas["upper"] - roas["lower"]
     assert width["tv + radio"] < width["tv"] / 3
+    assert roas.loc["tv + radio", "mean"] == approx((roas.loc["tv", "mean"] + 2 * roas.loc["radio", "mean"]) / 3)
+    assert_recovered(roas.loc["tv + radio"], true_roas(weeks)[0] / 3, 0.1)
 
 
 @pytest.mark.parametrize(("periods", "frequency"), [(36, "MS"), (104, "D")])
 def test_other_calendars(weeks, market, tmp_path, periods, frequency):
     table = weeks[:periods].assign(week=pd.date_range("2021-01-01", periods=periods, freq=frequency))
     fit = mmm.MMM(lags=3).fit(market(table), seed=1)
+    assert ("Sunday" in fit.baseline.names) == (frequency == "D")
+    assert_recovered(fit.roas().loc["tv"], true_roas(table, first=2)[0], 0.2)
     fit.save(tmp_path / "fit.nc")
     plans = [one.optimize(300, 3) for one in (fit, mb.load(tmp_path / "fit.nc"))]
     assert plans[0].schedule.equals(plans[1].schedule)
     assert list(plans[0].schedule.index) == list(pd.date_range("2021-01-01", periods=periods + 3, freq=frequency)[-3:])
-
-
-def test_a_forecast_ignores_later_weeks_and_marks_extrapolation(weeks, fit):
-    future = pd.DataFrame(
-        {
-            "week": pd.date_range("2024-12-30", periods=2, freq="7D"),
-            "tv": [50, 5 * weeks["tv"].max()],
-            "search": 50,
-            "price": 10,
-        }
-    )
-    both = fit.predict(future)
-    pd.testing.assert_frame_equal(both[:1], fit.predict(future[:1]), rtol=1e-12, check_freq=False)
-    assert both["extrapolated"].tolist() == [False, True]
-    found = fit.scenarios({"dark": future.assign(tv=0), "on": future})
-    assert found.loc["on", "gain"] == approx(found["mean"].diff().iloc[1])
-    assert found.loc["on", "gain_lower"] > 0
-
-
-def test_planner_and_roas_agree_on_history(fit):
-    plan = fit.optimize(start=fit.dates[0], end=fit.dates[-1])
-    gain = plan.gain(plan.today, over=plan.today * [0, 1])
-    assert (gain[["mean", "lower", "upper"]] / plan.today["tv"]).to_numpy() == approx(
-        fit.roas().loc["tv"].to_numpy(), rel=1e-10
-    )
-    assert 0 <= plan.regret() <= plan.regret(plan.today)
 
 
 def test_greedy_priors_are_pointed_out(weeks, market):
@@ -167,42 +149,23 @@ def test_greedy_priors_are_pointed_out(weeks, market):
         greedy.fit(media, seed=1)
 
 
+def test_what_would_give_nonsense_is_refused(weeks, market, known):
+    with pytest.raises(mb.DataError, match="Rename the column"):
+        market(weeks.rename(columns={"tv": "baseline"}), channels=["baseline"])
+    with pytest.raises(mb.DataError, match="`rho`"):
+        mmm.MMM().with_params(market(), alpha=0.5, K=4, S=1, beta=10, rho=3)
+    with pytest.raises(mb.DataError, match="needs a posterior"):
+        mmm.prior_and_posterior(known([1, 2, 3]))
+    with pytest.raises(mb.DataError, match="dict by name"):
+        mmm.compare({})
+
+
 def test_a_lift_test_moves_and_narrows_the_answer(weeks, fit):
     test = mmm.LiftTest("search", dict.fromkeys(weeks["week"][40:48], 0), lift=0, se=1)
     before = fit.lift(test)
-    target = before["mean"] + 0.3 * (before["upper"] - before["lower"])
-    after = replace(fit.model, lift_tests=[replace(test, lift=target, se=3)]).fit(fit.media, seed=1).lift(test)
-    assert after["mean"] == approx(target, abs=3)
-
-
-def test_leave_one_out_densities_condition_on_all_other_weeks(fit):
-    one = fit.one_draw(7)
-    errors, (rho, sigma) = Response(one).errors[1][:, 0], one.params[["rho", "sigma"]]
-    covariance = sigma**2 * linalg.toeplitz(rho ** np.arange(len(errors)))
-    for week in 0, 40, len(errors) - 1:
-        rest = np.arange(len(errors)) != week
-        right = stats.multivariate_normal.logpdf(errors, cov=covariance) - stats.multivariate_normal.logpdf(
-            errors[rest], cov=covariance[np.ix_(rest, rest)]
-        )
-        assert mmm.pointwise_log_likelihood(one).iloc[week, 0] == approx(right)
-    density = mmm.pointwise_log_likelihood(fit).to_numpy()
-    plain = np.log(density.shape[1]) - special.logsumexp(-density, axis=1)
-    assert mmm.loo(fit)["elpd"].sum() == approx(plain.sum(), abs=1)
-
-
-def test_checks_catch_a_missing_trend(weeks, market, fit):
-    assert mmm.check(fit)["passed"].all()
-    drifting = market(weeks.assign(y=weeks["y"] + weeks.index))
-    poor, good = (
-        mmm.MMM(lags=4, trend=trend, yearly_terms=0, ar=False).fit(drifting, seed=1) for trend in (False, True)
-    )
-    assert not mmm.check(poor).loc["residuals", "passed"]
-    ranked = mmm.compare({"poor": poor, "good": good})
-    assert ranked.index[0] == ranked["bic"].idxmin() == "good"
-
-
-def test_refits(fit):
-    overall = mmm.backtest(fit.model, fit.media, horizon=13, folds=2, seed=1).summary().loc["all"]
-    assert overall["error"] < overall["naive_error"] / 3
-    moved = mmm.sensitivity(fit, {"sure": mmm.Priors(roi=mmm.roi_between(0.49, 0.51))}, seed=1)
-    assert moved.loc["sure", "mean"].to_numpy() == approx(0.5, abs=0.02)
+    # A test as precise as the fit pulls it halfway, and halves its variance.
+    sd = sd_of(before)
+    measured = replace(test, lift=before["mean"] + 2 * sd, se=sd)
+    after = replace(fit.model, lift_tests=[measured]).fit(fit.media, seed=1).lift(test)
+    assert after["mean"] == approx(before["mean"] + sd, abs=0.2 * sd)
+    assert sd_of(after) == approx(sd / np.sqrt(2), rel=0.2)

@@ -1,32 +1,31 @@
 """The media mix model of Jin, Wang, Sun, Chan and Koehler (2017), with what real data need."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
-from marketbayes.arrays import Array
 from marketbayes.errors import ConvergenceError, DataError
 from marketbayes.inference.draws import dataset
-from marketbayes.io.arguments import listed, one_of, within
+from marketbayes.io.arguments import within
 from marketbayes.io.saved.registry import storable
-from marketbayes.mmm import sampling
-from marketbayes.mmm.data import MediaData
+from marketbayes.mmm.data.media import MediaData
 from marketbayes.mmm.fit import MediaFit
-from marketbayes.mmm.lift import LiftTest
-from marketbayes.mmm.priors import Priors
-from marketbayes.mmm.problem import Problem, baseline_terms
+from marketbayes.mmm.fitting import sampling
+from marketbayes.mmm.fitting.given import checked_values
+from marketbayes.mmm.fitting.prior_draws import draw_prior, media_share
+from marketbayes.mmm.fitting.problem import Problem
+from marketbayes.mmm.models.axes import PARAMETER_AXES, Draws
+from marketbayes.mmm.models.baseline import Baseline
+from marketbayes.mmm.models.specification import Specification, structure_of
 
-MAX_LAGS = 120
-_DEFAULT_LAGS = {"day": 56, "week": 8, "month": 3}
+_PRIOR_CHAINS = 4
 
 
 @storable("mmm.model", ["adstock", "lags", "shape", "log_sales", "trend", "yearly_terms", "ar", "priors", "lift_tests"])
 @dataclass(frozen=True, kw_only=True)
-class MMM:
+class MMM(Specification):
     """Sales are a baseline, plus `beta * hill(adstock(x))` for each channel, plus noise.
 
     Parameters
@@ -53,36 +52,7 @@ class MMM:
         Experiments, which join the likelihood.
     """
 
-    adstock: str = "geometric"
-    lags: int | None = None
-    shape: str = "hill"
-    log_sales: bool = False
-    trend: bool = True
-    yearly_terms: int = 2
-    ar: bool = True
-    priors: Priors = field(default_factory=Priors)
-    lift_tests: Sequence[LiftTest] = ()
-
-    def __post_init__(self) -> None:
-        one_of("adstock", self.adstock, ["geometric", "delayed"])
-        one_of("shape", self.shape, ["hill", "reach"])
-        if self.lags is not None:
-            within("lags", self.lags, 1 + (self.adstock == "delayed"), MAX_LAGS, whole=True)
-        within("yearly_terms", self.yearly_terms, 0, 26, whole=True)
-        if not isinstance(self.priors, Priors):
-            raise DataError("`priors` must be an `mmm.Priors`, such as `mmm.Priors(roi=mmm.roi_between(1, 4))`.")
-        tests = [self.lift_tests] if isinstance(self.lift_tests, LiftTest) else self.lift_tests
-        object.__setattr__(self, "lift_tests", tuple(tests))
-
-    def lags_for(self, media: MediaData) -> int:
-        """Return how many of a table's periods an effect lasts."""
-        if self.lags is not None:
-            return self.lags
-        if media.unit == "day" and media.earlier_spend is None:
-            return int(np.clip(len(media) // 4, 8, _DEFAULT_LAGS["day"]))
-        return _DEFAULT_LAGS[media.unit]
-
-    def fit(self, media: MediaData, *, seed: int | None = None) -> MediaFit:
+    def fit(self, media: MediaData, *, seed: int | None = None) -> MediaFit[Self]:
         """Draw from the posterior with Stan, running longer until the draws converge.
 
         Priors that give media more than all of sales are pointed out, with a warning, before sampling.
@@ -92,14 +62,16 @@ class MMM:
         ConvergenceError
             If four ever more careful runs, of up to 3,000 iterations a chain, do not converge.
         """
-        problem, rng = Problem(self, _checked(media)), np.random.default_rng(seed)
-        prior = problem.draw_prior(400, rng)
-        if (share := (prior["roi"] @ problem.spend).mean() / np.abs(problem.sales[problem.first :]).sum()) > 1:
+        problem, rng = self._problem(media), np.random.default_rng(seed)
+        prior = draw_prior(problem, 400, rng)
+        share = media_share(problem, prior)
+        if share > 1:
             message = f"The priors give media about {share:.0%} of sales. See `model.prior(media).media_share()`."
             warnings.warn(message, stacklevel=2)
-        for drawn, divergent in sampling.runs(problem, prior, rng):
-            fit = self._result(media, problem.in_user_units(drawn), "posterior")
-            if not (faults := fit._unconverged(divergent)):
+        for run in sampling.runs(problem, prior, rng):
+            fit = self._result(media, problem.structure.baseline, problem.in_user_units(run.draws), "posterior")
+            faults = fit._unconverged(run.divergent)
+            if not faults:
                 return fit
         raise ConvergenceError(
             f"The fit did not converge: {faults}. The data may not support so free a model. Try "
@@ -107,14 +79,15 @@ class MMM:
             fit,
         )
 
-    def prior(self, media: MediaData, *, draws: int = 2000, seed: int | None = None) -> MediaFit:
+    def prior(self, media: MediaData, *, draws: int = 2000, seed: int | None = None) -> MediaFit[Self]:
         """Draw from the prior. The result has all the methods of a fit, so you can see what the priors imply."""
         within("draws", draws, 4, 20_000, whole=True)
-        problem = Problem(self, _checked(media))
-        drawn = problem.in_user_units(problem.draw_prior(draws - draws % 4, np.random.default_rng(seed)))
-        return self._result(media, {name: v.reshape(4, draws // 4, *v.shape[1:]) for name, v in drawn.items()}, "prior")
+        problem, per_chain = self._problem(media), draws // _PRIOR_CHAINS
+        drawn = problem.in_user_units(draw_prior(problem, _PRIOR_CHAINS * per_chain, np.random.default_rng(seed)))
+        by_chain = {name: values.reshape(_PRIOR_CHAINS, per_chain, *values.shape[1:]) for name, values in drawn.items()}
+        return self._result(media, problem.structure.baseline, by_chain, "prior")
 
-    def with_params(self, media: MediaData, **params: Any) -> MediaFit:
+    def with_params(self, media: MediaData, **params: Any) -> MediaFit[Self]:
         """Return a fit with known values, for simulations and worked examples.
 
         Parameters
@@ -125,37 +98,20 @@ class MMM:
             `alpha`, `K` (in the channel's own units), `beta`, and if the model has them `theta` and `S`: each
             one number, or a dict by channel. Optionally `tau`, `sigma`, `rho`, and `gamma` as a dict by term.
         """
-        needed = ["alpha", *["theta"] * (self.adstock == "delayed"), "K", *["S"] * (self.shape == "hill"), "beta"]
-        scalars = ["sigma", "tau", *["rho"] * self.ar]
-        if not set(needed) <= set(params) <= {*needed, *scalars, "gamma"}:
-            raise DataError(f"This model needs {listed(needed)}, and can take {listed([*scalars, 'gamma'])}.")
-        for name, low, high in ("sigma", 0, np.inf), ("tau", -np.inf, np.inf), ("rho", -0.999999, 0.999999):
-            within(name, params.get(name, 0), low, high)
-        terms = list(baseline_terms(self, media, _checked(media).table))
-        found = {name: _each(name, params[name], media.channels) for name in needed}
-        found |= {name: np.array(params.get(name, 0), dtype=float) for name in scalars}
-        found["gamma"] = _each("gamma", dict.fromkeys(terms, 0) | dict(params.get("gamma", {})), terms)
-        return self._result(media, {name: values[None, None] for name, values in found.items()}, "given values")
+        structure = structure_of(self, _checked(media))
+        values = checked_values(structure, media.channels, params)
+        return self._result(media, structure.baseline, values, "given values")
 
-    def _result(self, media: MediaData, found: dict[str, Array], kind: str) -> MediaFit:
-        axes = {name: ("term",) if name == "gamma" else ("channel",) * (found[name].ndim - 2) for name in found}
-        terms = np.array(baseline_terms(self, media, media.table.iloc[:1]).columns, dtype=object)
-        posterior = dataset({name: (found[name], *axes[name]) for name in found}, channel=media.channels, term=terms)
-        return MediaFit(posterior, replace(self, lags=self.lags_for(media)), media, kind)
+    def _problem(self, media: MediaData) -> Problem:
+        return Problem(structure_of(self, _checked(media)), self.priors, self.lift_tests, media)
+
+    def _result(self, media: MediaData, baseline: Baseline, draws: Draws, kind: str) -> MediaFit[Self]:
+        variables = {name: (values, *PARAMETER_AXES[name]) for name, values in draws.items()}
+        posterior = dataset(variables, channel=media.channels, term=np.array(baseline.names, dtype=object))
+        return MediaFit(posterior, replace(self, lags=self.lags_for(media)), media, kind, baseline)
 
 
 def _checked(media: MediaData) -> MediaData:
     if not isinstance(media, MediaData):
         raise DataError("Pass `mmm.MediaData(table, date=..., sales=..., channels=[...])`.")
     return media
-
-
-def _each(name: str, value: Any, labels: Sequence[str]) -> Array:
-    by_label = dict(value) if isinstance(value, Mapping | pd.Series) else dict.fromkeys(labels, value)
-    if set(by_label) != set(labels):
-        raise DataError(f"`{name}` must be given for {listed(labels, 20)}, not {listed(by_label, 20)}.")
-    for number in by_label.values():
-        within(
-            name, number, {"K": 1e-300, "S": 1e-300, "gamma": -np.inf}.get(name, 0), 1 if name == "alpha" else np.inf
-        )
-    return np.array([by_label[label] for label in labels], dtype=float)

@@ -9,24 +9,23 @@ import numpy as np
 import pandas as pd
 
 from marketbayes.display.plotting import OBSERVED, axes, band, date_axis, forest, legend_beside, number_axis, text
-from marketbayes.mmm.checks import residual_autocorrelation
+from marketbayes.mmm.checks.residuals import residual_autocorrelation
+from marketbayes.mmm.decisions.plan import Plan
 from marketbayes.mmm.fit import MediaFit
-from marketbayes.mmm.plan import Plan
+from marketbayes.mmm.model import MMM
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_BASELINE_COLOR = "#D0D0D0"
 
 
 def sales(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Draw `fit.fitted()`, `fit.predict(...)` or a backtest's forecasts, with the interval for real sales."""
     ax = axes(ax, xlabel="Date", ylabel="Sales")
     table = table.set_axis(table.index.get_level_values(-1))
-    band(
-        ax,
-        table.filter(regex="^(mean|actual_)").rename(columns=lambda name: name.removeprefix("actual_")),
-        "Model",
-        lw=1.2,
-    )
+    actual = table.filter(regex="^(mean|actual_)").rename(columns=lambda name: name.removeprefix("actual_"))
+    band(ax, actual, "Model", lw=1.2)
     if "observed" in table:
         ax.plot(table["observed"], ".", color=OBSERVED, ms=4, label="Observed")
     if "extrapolated" in table and table["extrapolated"].any():
@@ -37,10 +36,10 @@ def sales(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def decomposition(fit: MediaFit, ax: Axes | None = None) -> Axes:
+def decomposition(fit: MediaFit[MMM], ax: Axes | None = None) -> Axes:
     """Draw `fit.decomposition()` as stacked areas."""
     ax, table = axes(ax, xlabel="Date", ylabel="Sales"), fit.decomposition()
-    colors = ["#D0D0D0", *(f"C{m}" for m in range(table.shape[1] - 1))]
+    colors = [_BASELINE_COLOR, *(f"C{m}" for m in range(table.shape[1] - 1))]
     ax.stackplot(table.index, table.to_numpy().T, labels=[text(name) for name in table], colors=colors)
     date_axis(ax)
     number_axis(ax.yaxis)
@@ -48,14 +47,13 @@ def decomposition(fit: MediaFit, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def waterfall(fit: MediaFit, ax: Axes | None = None) -> Axes:
+def waterfall(fit: MediaFit[MMM], ax: Axes | None = None) -> Axes:
     """Draw `fit.contributions()` as steps from the baseline up to total sales."""
     ax, table = axes(ax, xlabel="Sales over the modeled periods"), fit.contributions()
     table = pd.concat([table[:1], table[1:].sort_values("mean", ascending=False)])
-    colors = ["#D0D0D0"] + ["C0"] * (len(table) - 1)
-    bars = ax.barh(
-        [text(name) for name in table.index], table["mean"], left=table["mean"].cumsum() - table["mean"], color=colors
-    )
+    colors = [_BASELINE_COLOR] + ["C0"] * (len(table) - 1)
+    starts = table["mean"].cumsum() - table["mean"]
+    bars = ax.barh([text(name) for name in table.index], table["mean"], left=starts, color=colors)
     ax.bar_label(bars, [f"{share:.1%}" for share in table["share"]], padding=3)
     ax.set_xlim(right=1.1 * table["mean"].sum())
     ax.invert_yaxis()
@@ -63,7 +61,9 @@ def waterfall(fit: MediaFit, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def response_curve(fit: MediaFit, channel: str, truth: MediaFit | None = None, ax: Axes | None = None) -> Axes:
+def response_curve(
+    fit: MediaFit[MMM], channel: str, truth: MediaFit[MMM] | None = None, ax: Axes | None = None
+) -> Axes:
     """Draw `fit.response_curve(channel)`, with a dot at the last year's mean spend, and any known `truth`."""
     table, unit, today = fit.response_curve(channel), fit.media.unit, fit.recent_spend[channel]
     ax = axes(ax, xlabel=f"Spend per {unit}", ylabel=f"Extra sales per {unit}", title=text(channel))
@@ -76,7 +76,7 @@ def response_curve(fit: MediaFit, channel: str, truth: MediaFit | None = None, a
     return ax
 
 
-def carryover(fit: MediaFit, channel: str, truth: MediaFit | None = None, ax: Axes | None = None) -> Axes:
+def carryover(fit: MediaFit[MMM], channel: str, truth: MediaFit[MMM] | None = None, ax: Axes | None = None) -> Axes:
     """Draw `fit.carryover(channel)`, and any known `truth`."""
     ax = axes(ax, xlabel=f"{fit.media.unit.capitalize()}s after the spend", ylabel="Weight", title=text(channel))
     band(ax, fit.carryover(channel), fit.kind.capitalize())
@@ -107,7 +107,7 @@ def roas(
     return ax
 
 
-def residuals(fit: MediaFit, lags: int = 8, ax: Axes | None = None) -> Axes:
+def residuals(fit: MediaFit[MMM], lags: int = 8, ax: Axes | None = None) -> Axes:
     """Draw `residual_autocorrelation`, with the band that chance explains."""
     table = residual_autocorrelation(fit, lags)
     ax = axes(ax, xlabel=f"Lag ({fit.media.unit}s)", ylabel="Residual autocorrelation")

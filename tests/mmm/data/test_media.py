@@ -137,3 +137,18 @@ def test_sundays_could_start_or_end_a_week(example):
     assert len(mmm.MediaData(table, **ROLES, holidays={"Easter": ["2023-04-09"]})) == 156
     with pytest.raises(mb.DataError, match=r"Sundays.*week_dates='end'"):
         mmm.MediaData(table, **ROLES, holidays={"Thanksgiving": ["2023-11-23"]})
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda t: t.drop(index=2), "no row for the week of 2023-01-16"),
+        (lambda t: pd.concat([t, t[2:3]]), "several rows for 2023-01-16"),
+        (lambda t: t.assign(tv=t["tv"].mask(t.index == 2)), "'tv' is blank in week 2023-01-16"),
+        (lambda t: t.assign(tv=t["tv"].mask(t.index == 2, -1)), "'tv' is negative in week 2023-01-16"),
+        (lambda t: t.assign(tv=0), "'tv' is zero in every week"),
+    ],
+)
+def test_bad_tables(weeks, market, change, message):
+    with pytest.raises(mb.DataError, match=message):
+        market(change(weeks))

@@ -1,10 +1,10 @@
 """One market's checked sales, spend and controls."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, InitVar, dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,15 +13,15 @@ from marketbayes.arrays import Array
 from marketbayes.display.summaries import Shown
 from marketbayes.errors import DataError
 from marketbayes.io.arguments import listed, one_of, several, trusted
-from marketbayes.io.dates import dates
 from marketbayes.io.saved.registry import storable
 from marketbayes.io.tables import numbers, reading_notes, refuse, require
-from marketbayes.mmm import calendar, oddities
+from marketbayes.mmm.data import calendar, oddities, variation
+from marketbayes.mmm.data.calendar import DateLike
 
 MAX_CHANNELS = 50
 MAX_PERIODS = 10_000
-COLLINEAR = 0.95
-"""Channels whose spend correlates this much are reported together."""
+
+_EarlierSpend: TypeAlias = pd.DataFrame | Literal["zero"] | None
 
 
 @storable(
@@ -81,9 +81,9 @@ class MediaData(Shown):
     channels: Sequence[str]
     controls: Sequence[str] = ()
     exposure: Mapping[str, str] = field(default_factory=dict)
-    holidays: Mapping[str, Any] = field(default_factory=dict)
+    holidays: Mapping[str, DateLike | Iterable[DateLike]] = field(default_factory=dict)
     week_dates: str | None = None
-    earlier_spend: Any = None
+    earlier_spend: _EarlierSpend = None
     date_format: InitVar[str | None] = None
     trust: str | Sequence[str] = ()
     unit: str = field(init=False)
@@ -91,10 +91,31 @@ class MediaData(Shown):
     left_out: tuple[str, ...] = field(init=False, default=())
 
     def __post_init__(self, date_format: str | None) -> None:
-        def keep(**values: Any) -> None:
-            self.__dict__.update(values)
+        self._set(channels=several(self.channels), controls=several(self.controls), exposure=dict(self.exposure))
+        self._check_arguments()
+        table = calendar.by_date(self.table, self.date, date_format)
+        self._set(trust=trusted(self.trust, ["ends", "values"]), left_out=reading_notes(self.table))
+        if len(table) > MAX_PERIODS:
+            raise DataError(f"The table has {len(table):,} periods, past the limit of {MAX_PERIODS:,}. Use weeks.")
+        inputs = [*self.channels, *self.exposure.values(), *self.controls]
+        table = require(table, [self.sales, *inputs])
+        self._set(unit=calendar.unit_of(table.index))
+        calendar.check_regular(table.index, self.unit)
 
-        keep(channels=several(self.channels), controls=several(self.controls), exposure=dict(self.exposure))
+        checked = self.read(table, inputs)
+        checked.insert(0, self.sales, numbers(table[self.sales], blanks=True, row=self.unit))
+        holidays = {name: calendar.holiday_dates(name, when) for name, when in self.holidays.items()}
+        self._set(table=checked, holidays=holidays, earlier_spend=self._earlier(checked.index, date_format))
+        if self.unit == "week" and self.week_dates is None:
+            self._set(week_dates=calendar.settle_week_dates(checked.index, holidays))
+        self._check_columns_vary()
+        self._screen()
+
+    def _set(self, **values: object) -> None:
+        """Fill in fields, which are frozen to everyone else."""
+        self.__dict__.update(values)
+
+    def _check_arguments(self) -> None:
         if not 1 <= len(self.channels) <= MAX_CHANNELS:
             raise DataError(f"Give from 1 to {MAX_CHANNELS} channels, not {len(self.channels)}. Group small ones.")
         if "baseline" in self.channels:
@@ -104,45 +125,18 @@ class MediaData(Shown):
         if not isinstance(self.holidays, Mapping):
             raise DataError("`holidays` maps each name to its dates. Put 0/1 holiday columns in `controls`.")
         one_of("week_dates", self.week_dates, [None, "start", "end"])
-        table = calendar.by_date(self.table, self.date, date_format)
-        keep(trust=trusted(self.trust, ["ends", "values"]), left_out=reading_notes(self.table))
-        if len(table) > MAX_PERIODS:
-            raise DataError(f"The table has {len(table):,} periods, past the limit of {MAX_PERIODS:,}. Use weeks.")
-        table = require(table, [self.sales, *self.channels, *self.exposure.values(), *self.controls])
-        keep(unit=calendar.unit_of(table.index))
-        calendar.check_regular(table.index, self.unit)
-        checked = self.read(table, [*self.channels, *self.exposure.values(), *self.controls])
-        checked.insert(0, self.sales, numbers(table[self.sales], blanks=True, row=self.unit))
-        days = {
-            name: pd.DatetimeIndex(dates(pd.Series(np.atleast_1d(when), name=name)))
-            for name, when in self.holidays.items()
-        }
-        keep(table=checked, holidays=days, earlier_spend=self._earlier(checked.index, date_format))
-        if self.unit == "week" and self.week_dates is None:
-            keep(week_dates=self._plain_week_dates())
+
+    def _check_columns_vary(self) -> None:
         for column in [*self.channels, *self.exposure.values()]:
-            if not checked[column].any():
+            if not self.table[column].any():
                 raise DataError(
                     f"Column {column!r} is zero in every {self.unit}, so it has no effect to learn. Leave it out."
                 )
-        for name, values in self.regressors(checked).items():
+        for name, values in self.regressors(self.table).items():
             if values.nunique() == 1:
                 raise DataError(
                     f"{name!r} is the same in every {self.unit}, so it has no effect to learn. Leave it out."
                 )
-        self._screen()
-
-    def _plain_week_dates(self) -> str:
-        index = self.table.index
-        found = calendar.week_dates_of(index)
-        between_dates = [name for name, when in self.holidays.items() if (when.day_name() != index[0].day_name()).any()]
-        if found is None and between_dates:
-            raise DataError(
-                f"The weeks in column {self.date!r} are dated on {index[0].day_name()}s, which could be their first "
-                f"days or their last, and that decides which week holds {listed(between_dates)}. "
-                "Pass week_dates='start' or week_dates='end'."
-            )
-        return found or "start"
 
     def _screen(self) -> None:
         """Refuse slips, and take the sales of incomplete, closed and freak periods to be unknown."""
@@ -166,7 +160,7 @@ class MediaData(Shown):
             leave_out(oddities.freaks(sales, self.spend, regressors), "far out of line with any near them", "values")
         self.table[self.sales] = sales
 
-    def _earlier(self, index: pd.DatetimeIndex, date_format: str | None) -> Any:
+    def _earlier(self, index: pd.DatetimeIndex, date_format: str | None) -> _EarlierSpend:
         given = self.earlier_spend
         if given is None or (isinstance(given, str) and given == "zero"):
             return given
@@ -184,9 +178,8 @@ class MediaData(Shown):
         found = pd.DataFrame({name: numbers(table[name], row=self.unit) for name in columns}, index=table.index)
         for name in columns:
             if name not in self.controls:
-                refuse(
-                    found[name] < 0, table[name], "is negative", "Net credits against the spend they refund.", self.unit
-                )
+                remedy = "Net credits against the spend they refund."
+                refuse(found[name] < 0, table[name], "is negative", remedy, self.unit)
         return found
 
     def __len__(self) -> int:
@@ -207,9 +200,13 @@ class MediaData(Shown):
         earlier = [self.earlier_spend] if isinstance(self.earlier_spend, pd.DataFrame) else []
         return pd.concat([*earlier, self.table[self.drivers]]).to_numpy()
 
+    @property
+    def _earlier_periods(self) -> int:
+        return len(self._driven) - len(self)
+
     def driven(self, start: int, stop: int) -> Array:
         """Return the drivers by period and channel, which are zero outside the data."""
-        rows = np.arange(start, stop) + len(self._driven) - len(self)
+        rows = np.arange(start, stop) + self._earlier_periods
         inside = (rows >= 0) & (rows < len(self._driven))
         return self._driven[rows * inside] * inside[:, None]
 
@@ -220,13 +217,15 @@ class MediaData(Shown):
 
     def first_modeled(self, lags: int) -> int:
         """Return the position of the first period whose whole carryover is known."""
-        return 0 if isinstance(self.earlier_spend, str) else max(lags - 1 - (len(self._driven) - len(self)), 0)
+        if isinstance(self.earlier_spend, str):
+            return 0
+        return max(lags - 1 - self._earlier_periods, 0)
 
     def dates(self, start: int, stop: int) -> pd.DatetimeIndex:
         """Return the dates of these positions, which may lie past the data."""
         return calendar.span(self.table.index, self.unit, start, stop)
 
-    def positions(self, when: Any) -> Array:
+    def positions(self, when: DateLike | Iterable[DateLike]) -> Array:
         """Return the position of the period that holds each date."""
         return calendar.period_of(self.table.index, self.unit, pd.DatetimeIndex(when), self.week_dates)
 
@@ -240,7 +239,7 @@ class MediaData(Shown):
         """Return the same market with other sales, such as simulated or partly hidden ones."""
         other, table = copy.copy(self), self.table.copy()
         table[self.sales] = sales
-        other.__dict__["table"] = table
+        other._set(table=table)
         return other
 
     def checks(self) -> pd.DataFrame:
@@ -253,23 +252,8 @@ class MediaData(Shown):
             standard deviation over its mean; the channel that is `closest` and their `correlation`; and
             `explained`, the share of the driver's variance that the other channels and the controls predict.
         """
-        x, channels = self.driven(0, len(self)), np.array(self.channels, dtype=object)
-        alike = self._correlations() - 3 * np.eye(len(channels))
-        columns = np.column_stack([x, self.regressors(self.table)])
-        scaled = (columns - columns.mean(axis=0)) / np.maximum(columns.std(axis=0), 1e-300)
-        others = [np.delete(scaled, m, axis=1) for m in range(len(channels))]
-        fitted = [rest @ np.linalg.lstsq(rest, scaled[:, m])[0] for m, rest in enumerate(others)]
-        return pd.DataFrame(
-            {
-                "spend_share": self.spend.sum(axis=0) / self.spend.sum(),
-                "active": (self.spend > 0).mean(axis=0),
-                "variation": x.std(axis=0) / x.mean(axis=0),
-                "closest": channels[alike.argmax(axis=1)] if len(channels) > 1 else None,
-                "correlation": alike.max(axis=1) if len(channels) > 1 else np.nan,
-                "explained": np.var(fitted, axis=1),
-            },
-            index=pd.Index(self.channels, name="channel"),
-        )
+        drivers, regressors = self.driven(0, len(self)), self.regressors(self.table)
+        return variation.channel_table(self.channels, self.spend, drivers, self._correlations(), regressors)
 
     def _correlations(self) -> Array:
         return self.table[self.drivers].corr().fillna(0).to_numpy()
@@ -277,24 +261,12 @@ class MediaData(Shown):
     @cached_property
     def collinear(self) -> list[list[str]]:
         """Groups of channels that move together too closely to be told apart."""
-        from scipy.sparse.csgraph import connected_components
-
-        count, group = connected_components(self._correlations() >= COLLINEAR)
-        groups = [[name for name, g in zip(self.channels, group, strict=True) if g == k] for k in range(count)]
-        return [members for members in groups if len(members) > 1]
+        return variation.collinear_groups(self.channels, self._correlations())
 
     @property
     def notes(self) -> list[str]:
         """What `checks` found, and what is unknown, in words."""
-        checks = self.checks()
-        notes = list(self.left_out)
-        notes += [f"{listed(group)} move together: trust only their joint ROAS." for group in self.collinear]
-        if len(flat := checks.index[checks["variation"] < 0.1]):
-            notes.append(f"Hardly varies, so its ROAS will come from the prior: {listed(flat)}.")
-        if len(
-            shadowed := checks.index[checks["explained"] > 0.9].difference([name for g in self.collinear for name in g])
-        ):
-            notes.append(f"Over 90% predictable from the other channels and the controls: {listed(shadowed)}.")
+        notes = [*self.left_out, *variation.notes(self.checks(), self.collinear)]
         if unknown := int(self.table[self.sales].isna().sum()):
             notes.append(f"{self.unit.capitalize()}s with unknown sales, kept for their carryover: {unknown:,}.")
         return notes

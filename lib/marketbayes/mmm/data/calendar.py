@@ -1,7 +1,9 @@
 """Regular dates: days, weeks or months with none missing."""
 
+import datetime
 import re
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,8 @@ from marketbayes.errors import DataError
 from marketbayes.io.arguments import listed
 from marketbayes.io.dates import DAY, dates
 from marketbayes.io.tables import among, require
+
+DateLike: TypeAlias = str | datetime.date | np.datetime64
 
 
 def is_dated(table: pd.DataFrame, date: str) -> bool:
@@ -23,7 +27,9 @@ def by_date(table: pd.DataFrame, date: str, date_format: str | None = None) -> p
     if isinstance(table, pd.DataFrame) and table.index.dtype.kind == "M" and not among(table.columns, date):
         table = table.rename_axis(date)
     table = require(table, [date])
-    table = require(table, [name for name in table.index.names if name is not None])
+    # The index is about to be replaced, and may hold other columns.
+    others = [name for name in table.index.names if name is not None and not among([date], name)]
+    table = require(table, others)
     index = pd.DatetimeIndex(dates(table[date], date_format).to_numpy()).normalize().as_unit("us").rename(date)
     if index.has_duplicates:
         twice = listed(index[index.duplicated()].unique())
@@ -44,12 +50,13 @@ def unit_of(index: pd.DatetimeIndex) -> str:
 
 def span(index: pd.DatetimeIndex, unit: str, start: int, stop: int) -> pd.DatetimeIndex:
     """Return the dates of periods `start` to `stop - 1`, counted from the first of `index`."""
+    first, steps = index[0], range(start, stop)
     if unit != "month":
-        return (index[0] + pd.to_timedelta(np.arange(start, stop) * (7 if unit == "week" else 1), "D")).rename(
-            index.name
-        )
-    step: Any = pd.offsets.MonthEnd if index.is_month_end.all() else lambda k: pd.DateOffset(months=k)
-    return pd.DatetimeIndex([index[0] + step(k) for k in range(start, stop)], name=index.name)
+        days = np.arange(start, stop) * (7 if unit == "week" else 1)
+        return (first + pd.to_timedelta(days, "D")).rename(index.name)
+    if index.is_month_end.all():
+        return pd.DatetimeIndex([first + pd.offsets.MonthEnd(k) for k in steps], name=index.name)
+    return pd.DatetimeIndex([first + pd.DateOffset(months=k) for k in steps], name=index.name)
 
 
 def check_regular(index: pd.DatetimeIndex, unit: str) -> None:
@@ -71,7 +78,10 @@ def period_of(index: pd.DatetimeIndex, unit: str, when: pd.DatetimeIndex, week_d
     if unit == "month":
         return np.asarray(12 * (when.year - index[0].year) + when.month - index[0].month)
     days = np.asarray((when - index[0]).days)
-    return days if unit == "day" else (days + 6 * (week_dates == "end")) // 7
+    if unit == "day":
+        return days
+    days_before_date = 6 if week_dates == "end" else 0
+    return (days + days_before_date) // 7
 
 
 def week_dates_of(index: pd.DatetimeIndex) -> str | None:
@@ -81,3 +91,21 @@ def week_dates_of(index: pd.DatetimeIndex) -> str | None:
         return "end"
     starts = {"start", "starting", "strt", "weekstart", "begin", "beginning", "commencing", "wc", "w/c"}
     return "start" if starts.intersection(words) or index[0].day_name() == "Monday" else None
+
+
+def settle_week_dates(index: pd.DatetimeIndex, holidays: Mapping[str, pd.DatetimeIndex]) -> str:
+    """Return "start" or "end". If the dates leave that open, refuse holidays whose week depends on it."""
+    found, weekday = week_dates_of(index), index[0].day_name()
+    between_dates = [name for name, when in holidays.items() if (when.day_name() != weekday).any()]
+    if found is None and between_dates:
+        raise DataError(
+            f"The weeks in column {index.name!r} are dated on {weekday}s, which could be their first "
+            f"days or their last, and that decides which week holds {listed(between_dates)}. "
+            "Pass week_dates='start' or week_dates='end'."
+        )
+    return found or "start"
+
+
+def holiday_dates(name: str, when: DateLike | Iterable[DateLike]) -> pd.DatetimeIndex:
+    """Read a holiday's one date, or several."""
+    return pd.DatetimeIndex(dates(pd.Series(np.atleast_1d(np.asarray(when)), name=name)))

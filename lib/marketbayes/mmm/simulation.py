@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from marketbayes.io.arguments import within
-from marketbayes.mmm.data import MAX_PERIODS, MediaData
+from marketbayes.mmm.data.media import MAX_PERIODS, MediaData
 from marketbayes.mmm.fit import MediaFit
 from marketbayes.mmm.model import MMM
-from marketbayes.mmm.priors import Priors
+from marketbayes.mmm.models.priors import Priors
 
 _LAGS = 13
 
@@ -22,7 +22,7 @@ _CHANNELS = pd.DataFrame(
 )
 
 
-def simulate_market(weeks: int = 104, seed: int | None = None) -> MediaFit:
+def simulate_market(weeks: int = 104, seed: int | None = None) -> MediaFit[MMM]:
     """Simulate the paper's market: three channels with delayed adstock, and a price.
 
     Spend is a yearly wave plus noise, scaled to lie between 0 and 1. The price is autoregressive around zero.
@@ -42,8 +42,10 @@ def simulate_market(weeks: int = 104, seed: int | None = None) -> MediaFit:
     within("weeks", weeks, 5, MAX_PERIODS, whole=True)
     rng, before = np.random.default_rng(seed), _LAGS - 1
     week = np.arange(weeks + before)
-    raw = np.sin(2 * np.pi * week / 52)[:, None] + 1.6 * np.sqrt(3) * rng.uniform(-1, 1, (len(week), 3))
-    table = pd.DataFrame((raw - raw.min(axis=0)) / np.ptp(raw, axis=0), columns=_CHANNELS.index)
+    season = np.sin(2 * np.pi * week / 52)
+    noise = 1.6 * np.sqrt(3) * rng.uniform(-1, 1, (len(week), len(_CHANNELS)))  # Its standard deviation is 1.6.
+    spend = season[:, None] + noise
+    table = pd.DataFrame((spend - spend.min(axis=0)) / np.ptp(spend, axis=0), columns=_CHANNELS.index)
     price = 0.13 * rng.standard_normal(len(week))
     for t in week[1:]:
         price[t] = 0.6 * price[t - 1] + 0.8 * price[t]

@@ -15,6 +15,7 @@ from marketbayes.io.saved.registry import storable
 Each: TypeAlias = Prior | Mapping[str, Prior] | None
 """One prior for all, or priors by name for some, or `None` for the default."""
 
+_NORMAL_95TH_PERCENTILE = 1.6448536269514722
 _POSITIVE = ("lognormal", "gamma", "half_normal", "inverse_gamma")
 _ALLOWED = {"alpha": ("beta",), "K": (*_POSITIVE, "beta"), "tau": ("normal",), "gamma": ("normal",)}
 
@@ -69,14 +70,8 @@ class Priors:
         if self.noise and self.noise_variance:
             raise DataError("Give a prior for `noise` or for `noise_variance`, not both.")
         for name, given in vars(self).items():
-            kinds = _ALLOWED.get(name, _POSITIVE)
-            for prior in given.values() if isinstance(given, Mapping) else [given] * (given is not None):
-                if name != "media_share" and not (
-                    isinstance(prior, Prior) and prior.family in kinds and not prior.above
-                ):
-                    raise DataError(
-                        f"The prior of `{name}` must be an unshifted {' or '.join(kinds)} from `mb.priors`."
-                    )
+            if name != "media_share" and given is not None:
+                _check_families(name, given)
 
     @classmethod
     def paper(cls) -> Self:
@@ -101,15 +96,17 @@ class Priors:
         return dict(value)
 
 
-def default_retention(adstock: str, unit: str) -> Prior:
-    """Return the default prior on `alpha`. An effect that lasts for weeks keeps over 0.9 of itself each day."""
-    if unit == "day":
-        return priors.beta(25, 1) if adstock == "delayed" else priors.beta(1.5, 1)
-    return priors.beta(3, 3) if adstock == "delayed" else priors.beta(1.5, 2.5)
+def _check_families(name: str, given: Prior | Mapping[str, Prior]) -> None:
+    families = _ALLOWED.get(name, _POSITIVE)
+    for prior in given.values() if isinstance(given, Mapping) else [given]:
+        if not isinstance(prior, Prior) or prior.family not in families or prior.above:
+            raise DataError(f"The prior of `{name}` must be an unshifted {' or '.join(families)} from `mb.priors`.")
 
 
 def roi_between(low: float, high: float) -> Prior:
     """Return the lognormal prior that is 90% sure that an ROI lies between `low` and `high`."""
     within("low", low, 1e-12)
     within("high", high, low * 1.001)
-    return priors.lognormal(float(np.sqrt(low * high)), float(np.log(high / low) / (2 * 1.6448536269514722)))
+    median = np.sqrt(low * high)
+    sigma = np.log(high / low) / (2 * _NORMAL_95TH_PERCENTILE)
+    return priors.lognormal(float(median), float(sigma))

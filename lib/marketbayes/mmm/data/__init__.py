@@ -1,0 +1,1 @@
+"""The checked data: sales and spend by date, and lift tests."""

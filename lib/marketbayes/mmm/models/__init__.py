@@ -1,0 +1,1 @@
+"""The mathematics of a media mix model, and its priors."""
