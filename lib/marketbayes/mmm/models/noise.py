@@ -27,6 +27,14 @@ class Residuals(NamedTuple):
         return -0.5 * (np.log(2 * np.pi * self.variance) + self.values**2 / self.variance)
 
 
+class ErrorForecast(NamedTuple):
+    """The mean and variance of future errors, and one simulated path of deviations from that mean for each draw."""
+
+    mean: ByPeriodAndDraw
+    variance: ByPeriodAndDraw
+    deviation: ByPeriodAndDraw
+
+
 @dataclass(frozen=True, eq=False)
 class Noise:
     """Draws of the errors' standard deviation and autocorrelation."""
@@ -40,7 +48,9 @@ class Noise:
 
     def innovations(self, errors: Errors) -> Residuals:
         """Condition each error on those before it."""
-        correlation = self._correlation_with_previous(errors)
+        return self._innovations(errors, self._correlation_with_previous(errors))
+
+    def _innovations(self, errors: Errors, correlation: ByPeriodAndDraw) -> Residuals:
         previous = np.roll(errors.values, 1, axis=PERIOD)
         return Residuals(errors.values - correlation * previous, self.sigma**2 * (1 - correlation**2))
 
@@ -50,13 +60,13 @@ class Noise:
         With Q the precision matrix of the errors e, the residual is (Q e)[t] / Q[t, t] and its variance 1 / Q[t, t].
         """
         correlation = self._correlation_with_previous(errors)
-        innovation, variance = self.innovations(errors)
+        innovation, variance = self._innovations(errors, correlation)
         # The first period's correlation is zero, so nothing wraps around to the last.
         weighted = innovation / variance - np.roll(correlation * innovation / variance, -1, axis=PERIOD)
         precision = 1 / variance + np.roll(correlation**2 / variance, -1, axis=PERIOD)
         return Residuals(weighted / precision, 1 / precision)
 
-    def forecast(self, errors: Errors, start: int, periods: int, rng: np.random.Generator) -> "ErrorForecast":
+    def forecast(self, errors: Errors, start: int, periods: int, rng: np.random.Generator) -> ErrorForecast:
         """Carry the last error before position `start` into the next periods, each of which adds noise of its own."""
         shape = periods, len(self.sigma)
         earlier = np.flatnonzero(errors.positions < start)
@@ -73,11 +83,3 @@ class Noise:
         for t in range(1, periods):
             deviation[t] = self.rho * deviation[t - 1] + np.sqrt(1 - self.rho**2) * deviation[t]
         return ErrorForecast(mean, self.sigma**2 * (1 - correlation**2), deviation)
-
-
-class ErrorForecast(NamedTuple):
-    """The mean and variance of future errors, and one simulated path of deviations from that mean for each draw."""
-
-    mean: ByPeriodAndDraw
-    variance: ByPeriodAndDraw
-    deviation: ByPeriodAndDraw
