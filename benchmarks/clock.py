@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 SEEDS = (1, 2, 3)
+SHORT_RUN = 2
+"""Seconds for which both sides repeat work that may take only milliseconds."""
 
 
 def timed(work: Callable[[], Any], at_least: float = 0) -> tuple[float, Any]:

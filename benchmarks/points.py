@@ -6,6 +6,7 @@ from typing import Any
 
 from marketbayes import clv
 
+from benchmarks.clock import SHORT_RUN
 from benchmarks.customers import ROLES, samples, simulated
 from benchmarks.rivals import HEADER, HOME, ours, row, run
 
@@ -14,7 +15,7 @@ __all__ = ["HEADER", "measure"]
 
 def _repeated(work: Callable[[], Any]) -> list[tuple[float, Any]]:
     """Time work that needs no seed, and may take only milliseconds, as its average over two seconds."""
-    return ours(lambda _: work(), at_least=2)
+    return ours(lambda _: work(), at_least=SHORT_RUN)
 
 
 def measure(peers: set[str]) -> Iterator[list[str]]:

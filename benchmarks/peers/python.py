@@ -14,7 +14,7 @@ import xarray as xr
 from pymc_extras.prior import Prior
 from pymc_marketing import clv, mmm
 
-from benchmarks.clock import SEEDS, timed
+from benchmarks.clock import SEEDS, SHORT_RUN, timed
 
 LIFETIMES, PYMC = (f"{name} {version(name)}" for name in ("lifetimes", "pymc-marketing"))
 SAMPLER = {"nuts_sampler": "nutpie", "chains": 4, "draws": 1000, "tune": 1000, "progressbar": False}
@@ -51,7 +51,7 @@ def summary(file: str) -> Any:
         name: _runs(
             lambda _, call=call: call(log, "customer", "date", "amount"),
             lambda t: {"answer": t[["frequency", "recency", "T"]].sum().tolist()},
-            at_least=2,
+            at_least=SHORT_RUN,
         )
         for name, call in calls.items()
     }
@@ -61,7 +61,9 @@ def point(file: str, title: str) -> Any:
     """Fit by maximum likelihood."""
     table, (fitter, _, names) = _customers(file), MODELS[title]
     columns = table["frequency"], table["recency"], table["T"]
-    runs = _runs(lambda _: fitter().fit(*columns), lambda fit: {"answer": fit.params_[names].tolist()}, at_least=2)
+    runs = _runs(
+        lambda _: fitter().fit(*columns), lambda fit: {"answer": fit.params_[names].tolist()}, at_least=SHORT_RUN
+    )
     return {LIFETIMES: runs}
 
 

@@ -1,4 +1,3 @@
-
 import marketbayes as mb
 import numpy as np
 import pandas as pd
