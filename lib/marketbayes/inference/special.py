@@ -1,16 +1,22 @@
 """SciPy's special functions, loaded on first use, which keeps them out of the library's import time."""
 
 from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from types import ModuleType
 from typing import Any
-
-import scipy
 
 from marketbayes.arrays import Array
 
 
+@cache
+def _special() -> ModuleType:
+    return import_module("scipy.special")
+
+
 def _on_first_use(name: str) -> Callable[..., Array]:
     def call(*arguments: Any, **options: Any) -> Array:
-        return getattr(scipy.special, name)(*arguments, **options)
+        return getattr(_special(), name)(*arguments, **options)
 
     return call
 

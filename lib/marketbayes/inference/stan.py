@@ -1,5 +1,7 @@
 """The library's Stan programs: their source, and their compiled copies in the cache."""
 
+from __future__ import annotations
+
 import hashlib
 import os
 import re
@@ -11,14 +13,20 @@ import weakref
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from marketbayes.arrays import Array
 from marketbayes.display.progress import progress_wanted
 from marketbayes.errors import SetupError
 from marketbayes.interrupts import stoppable
 from marketbayes.setup import paths, toolchain
+
+if TYPE_CHECKING:
+    from cmdstanpy import CmdStanMCMC, CmdStanModel
+
+_Result = TypeVar("_Result")
 
 _COMPILE = "import cmdstanpy, sys; cmdstanpy.compile_stan_file(sys.argv[1], stanc_options={'O1': True})"
 
@@ -78,13 +86,13 @@ def build(name: str, executable: Path) -> None:
         shutil.rmtree(work, ignore_errors=True)
 
 
-def model(name: str) -> Any:
+def model(name: str) -> CmdStanModel:
     """Return a program as a `cmdstanpy.CmdStanModel`."""
     return _opened(compiled(name))
 
 
 @cache
-def _opened(executable: Path) -> Any:
+def _opened(executable: Path) -> CmdStanModel:
     from cmdstanpy import CmdStanModel
 
     return CmdStanModel(exe_file=executable)
@@ -95,7 +103,7 @@ def new_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(1, 2**31 - 1))
 
 
-def run(method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+def run(method: Callable[..., _Result], *arguments: Any, **options: Any) -> _Result:
     """Call a method of a `CmdStanModel` so that it can be stopped. Its files last as long as its result."""
     folder = Path(tempfile.mkdtemp(prefix="marketbayes-")).resolve()
     try:
@@ -108,13 +116,13 @@ def run(method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     return result
 
 
-def sample(name: str, data: dict[str, Any], rng: np.random.Generator, chains: int = 4, **options: Any) -> Any:
+def sample(name: str, data: dict[str, Any], rng: np.random.Generator, chains: int = 4, **options: Any) -> CmdStanMCMC:
     """Run NUTS on a program, and return the `cmdstanpy.CmdStanMCMC`."""
     options |= {"chains": chains, "parallel_chains": chains, "show_progress": progress_wanted()}
     return run(model(name).sample, data, seed=new_seed(rng), **options)
 
 
-def by_chain(run: Any, name: str, warmup: bool = False) -> Any:
+def by_chain(run: CmdStanMCMC, name: str, warmup: bool = False) -> Array:
     """Return a variable of a `CmdStanMCMC`, or one of the sampler's such as `lp__`, by chain and draw.
 
     Only the program's own variables can include the `warmup`.
@@ -125,6 +133,6 @@ def by_chain(run: Any, name: str, warmup: bool = False) -> Any:
     return values.reshape(run.chains, len(values) // run.chains, *values.shape[1:])
 
 
-def divergent(run: Any) -> float:
+def divergent(run: CmdStanMCMC) -> float:
     """Return the share of a run's transitions after warm-up that diverged."""
     return float(by_chain(run, "divergent__").mean())

@@ -1,6 +1,5 @@
 """Finding CmdStan, and installing it with its compiler from conda-forge."""
 
-import asyncio
 import json
 import logging
 import os
@@ -49,6 +48,8 @@ def find() -> Path:
 
 def install() -> None:
     """Install CmdStan and a compiler in the cache, unless they are there."""
+    import asyncio
+
     import rattler
     from filelock import FileLock
 

@@ -13,6 +13,7 @@ from marketbayes.clv.data.engines import native
 from marketbayes.clv.data.engines.ids import joined_by_id
 from marketbayes.clv.data.histories import COUNT, Histories
 from marketbayes.clv.data.orders.query import count_rows
+from marketbayes.clv.data.orders.tables import LazyTable
 from marketbayes.clv.data.scorer import Scorer
 from marketbayes.errors import DataError
 from marketbayes.io.arguments import listed, several
@@ -49,7 +50,7 @@ class EngineCustomers(CustomerSource):
     customer_in_log: str
 
     @property
-    def _frame(self) -> Any:
+    def _frame(self) -> LazyTable:
         return native.opened(self.table, "customer table")
 
     @cached_property
@@ -74,7 +75,7 @@ class EngineCustomers(CustomerSource):
         (id_column,) = spellings(names, [on or self.customer_in_log], "table of traits")
         if clash := [name for name in names if name != id_column and among(own.collect_schema(), name)]:
             raise DataError(f"The customers already have {listed(clash)}. Rename or drop the new columns.")
-        joined = joined_by_id(own, other.rename({id_column: self.customer}), self.customer)
+        joined = joined_by_id(own, other.rename({str(id_column): self.customer}), self.customer)
         if count_rows(joined) != len(self) or count_rows(joined.select(self.customer).unique()) != len(self):
             raise DataError(f"The traits must have exactly one row for each {self.customer_in_log!r}.")
         return replace(self, table=native.like(joined, self.table))

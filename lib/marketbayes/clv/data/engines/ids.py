@@ -1,7 +1,6 @@
 """Customer ids in an engine, read by the rules that `marketbayes.labels` has for pandas."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 import narwhals as nw
 import pandas as pd
@@ -9,43 +8,45 @@ import pandas as pd
 from marketbayes.clv.data.engines import native
 from marketbayes.clv.data.orders.log import NO_ID
 from marketbayes.clv.data.orders.query import count_rows, one_row
+from marketbayes.clv.data.orders.tables import LazyTable
 from marketbayes.errors import DataError
 from marketbayes.io.arguments import listed
 from marketbayes.io.labels import BLANKS, CASED_CODE, CASED_SHARE, NEEDLESS_DECIMAL
 
 
-def named_ids(frame: Any, name: str, guests: Sequence[Any]) -> Any:
+def named_ids(frame: LazyTable, name: str, guests: Sequence[Hashable]) -> nw.Expr:
     """Return an expression for a column's ids, which is null for guests."""
     kind, ids = frame.collect_schema()[name], nw.col(name)
     if kind == nw.Binary:
         compared, named, wanted = ids, ~ids.is_null(), list(guests)
     elif kind.is_numeric():
-        wanted = [pd.to_numeric(guest, errors="coerce") for guest in guests]
-        compared, wanted = ids, [float(guest) if kind.is_float() or guest != guest else int(guest) for guest in wanted]
+        numbers = [pd.to_numeric(guest, errors="coerce") for guest in guests]
+        compared = ids
+        wanted = [float(number) if kind.is_float() or pd.isna(number) else int(number) for number in numbers]
         named = ~ids.is_nan() if kind.is_float() else ~ids.is_null()
     else:
         ids = ids.cast(nw.String).str.strip_chars(BLANKS)
         compared, wanted = ids.str.to_lowercase(), [str(guest).strip().lower() for guest in guests]
         named = ~compared.is_in(NO_ID)
     for guest, value in zip(guests, wanted, strict=True):
-        if value != value or not count_rows(frame.filter(compared == value).head(1)):
+        if pd.isna(value) or not count_rows(frame.filter(compared == value).head(1)):
             raise DataError(f"`guests` names {listed([guest])}, which column {name!r} lacks.")
         named &= compared != value
     return nw.when(named).then(ids)
 
 
-def _spelling_key(ids: Any, any_case: bool) -> Any:
+def _spelling_key(ids: nw.Expr, any_case: bool) -> nw.Expr:
     plain = nw.when(ids.str.contains(NEEDLESS_DECIMAL)).then(ids.str.replace_all(".0", "", literal=True)).otherwise(ids)
     plain = plain.str.replace_all(f"[{BLANKS}]+", " ")
     return plain.str.to_lowercase() if any_case else plain
 
 
-def _case_is_free(distinct_ids: Any) -> bool:
+def _case_is_free(distinct_ids: LazyTable) -> bool:
     is_code = nw.all_horizontal(map(nw.col("customer").str.contains, CASED_CODE), ignore_nulls=False).cast(nw.Float64)
     return one_row(distinct_ids.select(share=is_code.mean()))["share"] <= CASED_SHARE
 
 
-def with_one_spelling(rows: Any) -> tuple[Any, int]:
+def with_one_spelling(rows: LazyTable) -> tuple[LazyTable, int]:
     """Give each text `customer` its commonest spelling, or the last, and count the spellings that went."""
     if rows.collect_schema()["customer"] != nw.String:
         return rows, 0
@@ -62,7 +63,7 @@ def with_one_spelling(rows: Any) -> tuple[Any, int]:
     return joined.with_columns(customer=nw.coalesce("last", "customer")).drop("last"), count
 
 
-def joined_by_id(customers: Any, traits: Any, name: str) -> Any:
+def joined_by_id(customers: LazyTable, traits: LazyTable, name: str) -> LazyTable:
     """Join two tables on the ids in a column, whatever their type, or their letter case where that is free."""
     kinds = customers.collect_schema()[name], traits.collect_schema()[name]
     if all(kind.is_numeric() for kind in kinds) or all(kind == nw.Binary for kind in kinds):

@@ -1,6 +1,6 @@
 """An order log that stays in Polars, DuckDB or Spark. Only its distinct dates come to Python, to be read there."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NoReturn
 
 import narwhals as nw
@@ -18,6 +18,7 @@ from marketbayes.clv.data.orders.arguments import LogColumns, Reading
 from marketbayes.clv.data.orders.log import BLANK_AMOUNT, no_customers, respelled_note, rounded_ids
 from marketbayes.clv.data.orders.periods import Periods, Tally, date_of
 from marketbayes.clv.data.orders.query import count_rows
+from marketbayes.clv.data.orders.tables import LazyTable, Table
 from marketbayes.errors import DataError
 from marketbayes.io.arguments import listed
 from marketbayes.io.dates import dates
@@ -43,7 +44,7 @@ class EngineLog:
         if columns.order is not None:
             if count_rows(rows.filter(nw.col("order").is_null())):
                 raise DataError(f"Column {columns.order!r} has blanks. Give every line its order's id.")
-            rows = lines.completed(rows, ["customer", "key"])
+            rows = lines.completed(rows, ["customer", "key"]).lazy()
         self._rows = rows
 
         self._keys, self._by_key, self._undated = self._count_by_key()
@@ -91,7 +92,7 @@ class EngineLog:
         times = dates(keys.set_axis("with " + keys.astype(str).fillna("no date")), reading.date_format, reading.tz)
         return times.to_numpy().astype("datetime64[D]").astype("int64")
 
-    def rows(self, periods: Periods) -> tuple[Any, Tally]:
+    def rows(self, periods: Periods) -> tuple[Table, Tally]:
         """Return the rows to use."""
         inside, counts = self._days <= periods.final, self._by_key
         used = counts[inside].sum()
@@ -108,11 +109,11 @@ class EngineLog:
         named = self._rows.filter(~nw.col("customer").is_null())
         return named.join(native.sent(calendar.filter(inside), named), on="key").drop("key"), tally
 
-    def kept(self, table: Any) -> Any:
+    def kept(self, table: Table) -> Table:
         """Compute a table once, in the engine."""
-        return native.kept(table)
+        return native.kept(table.lazy())
 
-    def ids(self, customers: Sequence[Any]) -> list[Any]:
+    def ids(self, customers: Sequence[Hashable]) -> list[Hashable]:
         """Return the ids, which an engine uses as they are."""
         return list(customers)
 
@@ -120,13 +121,15 @@ class EngineLog:
         """Say nothing, since an engine's rows have no names."""
         return ""
 
-    def where_largest(self, customer: Any) -> str:
+    def where_largest(self, customer: Hashable) -> str:
         """Say nothing, since an engine's rows have no names."""
         return ""
 
-    def refuse_blank_amounts(self, blank: Any) -> NoReturn:
+    def refuse_blank_amounts(self, blank: Table) -> NoReturn:
         """Name the days of the rows that lack an amount."""
-        raise self._bad_amounts(count_rows(blank), native.fetched(blank.select("time").unique())["time"].to_numpy())
+        raise self._bad_amounts(
+            count_rows(blank), native.fetched(blank.lazy().select("time").unique())["time"].to_numpy()
+        )
 
     def _bad_amounts(self, count: int, days: Array) -> DataError:
         return DataError(
@@ -135,20 +138,20 @@ class EngineLog:
         )
 
     def customers(
-        self, table: Any, purchases: Any, unit: str, periods: Periods, notes: tuple[str, ...]
+        self, table: Table, purchases: Table, unit: str, periods: Periods, notes: tuple[str, ...]
     ) -> EngineCustomers:
         """Return the summary, as a table of the user's engine."""
-        table = table.drop("first")
+        table = table.lazy().drop("first")
         id_column = free_name(self.columns.customer, table.drop("customer").collect_schema().names())
         table = native.like(table.rename({"customer": id_column}), self._orders)
         return EngineCustomers(table, id_column, unit, periods.end, periods.holdout_end, notes, self.columns.customer)
 
 
-def _standard(frame: Any, columns: LogColumns, reading: Reading) -> Any:
+def _standard(frame: LazyTable, columns: LogColumns, reading: Reading) -> LazyTable:
     """Return the columns `customer` (null for a guest), `amount`, a `key` that decides the day, and any `order`."""
     schema = frame.collect_schema()
     spelled = {wanted: str(found) for found, wanted in spellings(schema.names(), columns.used, "order log").items()}
-    amount: Any = nw.lit(float(columns.has_money), nw.Float64)
+    amount = nw.lit(float(columns.has_money), nw.Float64)
     for name in columns.money:
         if not schema[spelled[name]].is_numeric():
             raise DataError(f"Column {name!r} holds {schema[spelled[name]]}, not numbers. Cast it to a number first.")
@@ -163,10 +166,10 @@ def _standard(frame: Any, columns: LogColumns, reading: Reading) -> Any:
     return frame.select(**found)
 
 
-def _day_key(frame: Any, name: str, reading: Reading) -> Any:
+def _day_key(frame: LazyTable, name: str, reading: Reading) -> nw.Expr:
     """Return as little of a date column as decides the day, so that it has few distinct values."""
     kind, key = frame.collect_schema()[name], nw.col(name)
-    if kind == nw.Datetime:
+    if isinstance(kind, nw.Datetime):
         # Spark gives every time its session's zone, and shows it on that clock.
         on_own_clock = not kind.time_zone or (frame.implementation.is_spark_like() and not reading.tz)
         return key.dt.date() if on_own_clock else key.dt.truncate("1m")

@@ -7,10 +7,11 @@ import narwhals as nw
 import pandas as pd
 import pyarrow as pa
 
+from marketbayes.clv.data.orders.tables import LazyTable
 from marketbayes.errors import DataError
 
 
-def opened(table: Any, what: str) -> Any:
+def opened(table: Any, what: str) -> LazyTable:
     """Return a user's table as a lazy Narwhals frame."""
     frame = nw.from_native(table, pass_through=True)
     kind = getattr(frame, "implementation", nw.Implementation.UNKNOWN)
@@ -19,17 +20,17 @@ def opened(table: Any, what: str) -> Any:
     return frame.lazy()
 
 
-def like(frame: Any, table: Any) -> Any:
+def like(frame: LazyTable, table: Any) -> Any:
     """Return a result as the same kind of table as the user's, which may be eager."""
     return (frame.collect() if isinstance(nw.from_native(table), nw.DataFrame) else frame).to_native()
 
 
-def fetched(frame: Any) -> pa.Table:
+def fetched(frame: LazyTable) -> pa.Table:
     """Bring a result to Python."""
     return frame.collect(backend="pyarrow").to_native()
 
 
-def sent(rows: pa.Table | pd.DataFrame, beside: Any) -> Any:
+def sent(rows: pa.Table | pd.DataFrame, beside: LazyTable) -> LazyTable:
     """Put a table in the engine, and the connection, that another lives in."""
     rows = pa.Table.from_pandas(rows, preserve_index=False) if isinstance(rows, pd.DataFrame) else rows
     native = beside.to_native()
@@ -42,7 +43,7 @@ def sent(rows: pa.Table | pd.DataFrame, beside: Any) -> Any:
     return nw.from_arrow(rows, backend="polars").lazy()
 
 
-def kept(frame: Any) -> Any:
+def kept(frame: LazyTable) -> LazyTable:
     """Compute a result once, and keep it in its engine."""
     native = frame.to_native()
     if frame.implementation.is_duckdb():

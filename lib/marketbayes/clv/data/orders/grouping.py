@@ -1,16 +1,16 @@
 """Grouped steps of the query. A pandas log comes sorted by customer and time, so its groups are runs of rows."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
 
 from marketbayes.arrays import Array
+from marketbayes.clv.data.orders.tables import Table
 
 
-def _runs(frame: Any, keys: Sequence[str]) -> tuple[Array, Array]:
+def _runs(frame: Table, keys: Sequence[str]) -> tuple[Array, Array]:
     """Return each group's first row, and each row's group."""
     new = np.zeros(len(table := frame.to_native()), dtype=bool)
     for key in (table[name].to_numpy() for name in keys):
@@ -26,7 +26,7 @@ def _by_run(how: str, values: Array, starts: Array, group: Array) -> Array:
     return found
 
 
-def reduced(frame: Any, keys: Sequence[str], count: str, **columns: Sequence[str]) -> Any:
+def reduced(frame: Table, keys: Sequence[str], count: str, **columns: Sequence[str]) -> Table:
     """Return one row for each group, with its number of rows named `count`, and the `sum` or `max` of some columns."""
     if not frame.implementation.is_pandas():
         totals = [getattr(nw.col(*names), how)() for how, names in columns.items()]
@@ -39,7 +39,7 @@ def reduced(frame: Any, keys: Sequence[str], count: str, **columns: Sequence[str
     return nw.from_native(pd.DataFrame(found, copy=False))
 
 
-def least_by_customer(frame: Any, name: str) -> Any:
+def least_by_customer(frame: Table, name: str) -> Table:
     """Replace a column by each customer's least value."""
     if not frame.implementation.is_pandas():
         return frame.with_columns(nw.col(name).min().over("customer"))
@@ -47,6 +47,6 @@ def least_by_customer(frame: Any, name: str) -> Any:
     return nw.from_native(table.assign(**{name: _by_run("min", table[name].to_numpy(), starts, group)[group]}))
 
 
-def in_time(frame: Any, expression: Any) -> Any:
+def in_time(frame: Table, expression: nw.Expr) -> nw.Expr:
     """Run a cumulative expression through each customer's calibration period, and through her holdout."""
     return expression.over("customer", "held", order_by=None if frame.implementation.is_pandas() else "time")

@@ -1,19 +1,18 @@
 """Logs with a row for each line of an order, as queries that any Narwhals engine can run."""
 
-from typing import Any
-
 import narwhals as nw
 
 from marketbayes.clv.data.orders.arguments import LogColumns
 from marketbayes.clv.data.orders.log import OrderLog
 from marketbayes.clv.data.orders.periods import Tally
 from marketbayes.clv.data.orders.query import count_rows, one_row
+from marketbayes.clv.data.orders.tables import Table
 from marketbayes.errors import DataError
 
 _SAME_DAY = ["customer", "time"]
 
 
-def completed(rows: Any, names: list[str]) -> Any:
+def completed(rows: Table, names: list[str]) -> Table:
     """Fill blanks in some columns from the same `order`, if its other lines agree."""
     for name in names:
         own = nw.col(name)
@@ -23,7 +22,7 @@ def completed(rows: Any, names: list[str]) -> Any:
     return rows
 
 
-def with_totals_once(rows: Any, tally: Tally, log: OrderLog) -> tuple[Any, Tally]:
+def with_totals_once(rows: Table, tally: Tally, log: OrderLog) -> tuple[Table, Tally]:
     """Drop the lines that only repeat an order's total, or that leave it blank. Refuse any other blank."""
     columns = log.columns
     keys = [*_SAME_DAY, *["order"] * (columns.order is not None)]
@@ -36,7 +35,7 @@ def with_totals_once(rows: Any, tally: Tally, log: OrderLog) -> tuple[Any, Tally
     return kept.drop("order", strict=False), tally
 
 
-def _without_blank_lines(rows: Any, keys: list[str], blanks: int, log: OrderLog) -> Any:
+def _without_blank_lines(rows: Table, keys: list[str], blanks: int, log: OrderLog) -> Table:
     blank = nw.col("amount").is_null()
     if log.columns.amount is None:  # Every line needs its own quantity and price.
         log.refuse_blank_amounts(rows.filter(blank))
@@ -50,7 +49,7 @@ def _without_blank_lines(rows: Any, keys: list[str], blanks: int, log: OrderLog)
     return rows.filter(~blank)
 
 
-def _lines_alike(rows: Any, keys: list[str]) -> tuple[float, float]:
+def _lines_alike(rows: Table, keys: list[str]) -> tuple[float, float]:
     """Count the groups that have several amounts, and those in which all the amounts are the same."""
     amount = nw.col("amount")
     groups = rows.filter(amount > 0).group_by(keys).agg(lines=nw.len(), least=amount.min(), most=amount.max())
@@ -59,7 +58,7 @@ def _lines_alike(rows: Any, keys: list[str]) -> tuple[float, float]:
     return found["several"], found["alike"]
 
 
-def _repeats_totals(rows: Any, keys: list[str], columns: LogColumns) -> bool:
+def _repeats_totals(rows: Table, keys: list[str], columns: LogColumns) -> bool:
     several, alike = _lines_alike(rows, keys)
     if several >= 10 and 0.5 < alike / several <= 0.9:
         raise DataError(
@@ -75,7 +74,7 @@ def _repeats_totals(rows: Any, keys: list[str], columns: LogColumns) -> bool:
     return alike > 0.9 * several
 
 
-def refuse_repeated_totals(rows: Any, columns: LogColumns) -> None:
+def refuse_repeated_totals(rows: Table, columns: LogColumns) -> None:
     """Refuse a log with no order ids in which a customer's rows of one day nearly always repeat one amount."""
     several, alike = _lines_alike(rows, _SAME_DAY)
     # A shop with a short list of prices repeats its amounts honestly.

@@ -1,10 +1,11 @@
 """What an order log offers, whether it is in pandas or in an engine."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NoReturn, Protocol
 
 from marketbayes.clv.data.orders.activity import Activity
 from marketbayes.clv.data.orders.periods import DatedLog, Periods, Tally
+from marketbayes.clv.data.orders.tables import Table
 from marketbayes.errors import DataError
 
 CHECKS = ("dates", "end", "ids", "customers", "amounts")
@@ -37,22 +38,22 @@ class OrderLog(DatedLog, Protocol):
     activity: Activity
     notes: tuple[str, ...]
 
-    def rows(self, periods: Periods) -> tuple[Any, Tally]:
+    def rows(self, periods: Periods) -> tuple[Table, Tally]:
         """Return named customers' rows in the periods: `customer`, `time`, `held`, `amount` and any `order`."""
 
-    def kept(self, table: Any) -> Any:
+    def kept(self, table: Table) -> Table:
         """Compute a table that will be used several times."""
 
-    def ids(self, customers: Sequence[Any]) -> list[Any]:
+    def ids(self, customers: Sequence[Hashable]) -> list[Hashable]:
         """Return the user's ids for some values of `customer`."""
 
-    def where_largest(self, customer: Any) -> str:
+    def where_largest(self, customer: Hashable) -> str:
         """Name the row of a customer's largest amount, as `where_dated` names those of days."""
 
-    def refuse_blank_amounts(self, blank: Any) -> NoReturn:
+    def refuse_blank_amounts(self, blank: Table) -> NoReturn:
         """Raise a `DataError` that names these of the `rows`."""
 
-    def customers(self, table: Any, purchases: Any, unit: str, periods: Periods, notes: tuple[str, ...]) -> Any:
+    def customers(self, table: Table, purchases: Table, unit: str, periods: Periods, notes: tuple[str, ...]) -> Any:
         """Return the finished summary."""
 
 

@@ -1,13 +1,12 @@
 """Refusing the one id or amount that would outweigh thousands of real customers."""
 
-from typing import Any
-
 import narwhals as nw
 import numpy as np
 import pandas as pd
 
 from marketbayes.arrays import Array
 from marketbayes.clv.data.orders.log import OrderLog
+from marketbayes.clv.data.orders.tables import Table
 from marketbayes.errors import DataError
 from marketbayes.io.arguments import listed
 
@@ -18,7 +17,7 @@ _PLACEHOLDER = r"(?:0+|-1|9{3,})(?:\.0)?"
 """Ids that often stand for guests, but may be real."""
 
 
-def _leaders(totals: Any, by: str) -> pd.DataFrame:
+def _leaders(totals: Table, by: str) -> pd.DataFrame:
     """Return the customers with the most of something, most first: any suspects, and those to compare them with."""
     top = totals.top_k(_MOST_SUSPECTS + _COMPARED + 1, by=by).select("customer", "lines", "days", "paid", "largest")
     table = pd.DataFrame(top.lazy().collect().to_dict(as_series=False))
@@ -50,7 +49,7 @@ def _step_size(values: Array, count: int) -> float:
     return float(count * np.log(values[count - 1] / values[count]) / max(usual_step, 1e-9))
 
 
-def refuse_crowds(totals: Any, counts: dict[str, float], log: OrderLog) -> None:
+def refuse_crowds(totals: Table, counts: dict[str, float], log: OrderLog) -> None:
     """Refuse ids that have far more orders than any other, unless their amounts are those of wholesale buyers."""
     top = _leaders(totals, "lines")
     # A few orders more or less mean little where nobody has many.
@@ -78,7 +77,7 @@ def refuse_crowds(totals: Any, counts: dict[str, float], log: OrderLog) -> None:
         )
 
 
-def refuse_giant_purchases(purchases: Any, totals: Any, counts: dict[str, float], log: OrderLog) -> None:
+def refuse_giant_purchases(purchases: Table, totals: Table, counts: dict[str, float], log: OrderLog) -> None:
     """Refuse purchases that dwarf every other customer's, unless they are their own customer's habit."""
     if counts["largest"] <= 0.01 * counts["paid"]:
         return

@@ -1,7 +1,7 @@
 """An order log in pandas. Ids become codes, and rows are sorted, which makes the query several times as fast."""
 
-from collections.abc import Sequence
-from typing import Any, NoReturn
+from collections.abc import Hashable, Sequence
+from typing import NoReturn
 
 import narwhals as nw
 import numpy as np
@@ -14,6 +14,7 @@ from marketbayes.clv.data.orders.activity import Activity
 from marketbayes.clv.data.orders.arguments import LogColumns, Reading
 from marketbayes.clv.data.orders.log import BLANK_AMOUNT, NO_ID, no_customers, respelled_note, rounded_ids
 from marketbayes.clv.data.orders.periods import Periods, Tally
+from marketbayes.clv.data.orders.tables import Table
 from marketbayes.clv.data.rows import sorted_order
 from marketbayes.errors import DataError
 from marketbayes.io.arguments import listed
@@ -104,7 +105,7 @@ class PandasLog:
                 amounts *= plain.to_numpy(dtype=float, na_value=np.nan)
         return amounts
 
-    def rows(self, periods: Periods) -> tuple[Any, Tally]:
+    def rows(self, periods: Periods) -> tuple[Table, Tally]:
         """Return the rows to use, sorted by customer and time."""
         named = self._codes >= 0
         wanted = named & (self._days <= periods.final)
@@ -129,11 +130,11 @@ class PandasLog:
         index = np.flatnonzero(wanted)[order] if tally.blank else None
         return nw.from_native(pd.DataFrame(found, index, copy=False)), tally
 
-    def kept(self, table: Any) -> Any:
+    def kept(self, table: Table) -> Table:
         """Return the table, which pandas has computed already."""
         return table
 
-    def ids(self, customers: Sequence[Any]) -> list[Any]:
+    def ids(self, customers: Sequence[Hashable]) -> list[Hashable]:
         """Return the ids that have these codes."""
         return self._ids.take(customers).tolist()
 
@@ -142,19 +143,21 @@ class PandasLog:
         rows = self._orders.index[np.isin(self._days, days) & (self._codes >= 0)]
         return f" (row{'s' * (len(rows) > 1)} {listed(rows)})"
 
-    def where_largest(self, customer: Any) -> str:
+    def where_largest(self, customer: Hashable) -> str:
         """Name the row of a customer's largest amount."""
         row = np.nanargmax(np.where(self._codes == customer, self._amounts, -np.inf))
         return f" (row {listed(self._orders.index[[row]])})"
 
-    def refuse_blank_amounts(self, blank: Any) -> NoReturn:
+    def refuse_blank_amounts(self, blank: Table) -> NoReturn:
         """Name the rows that lack an amount."""
         rows = self._orders[self.columns.money].iloc[blank.to_native().index.sort_values()]
         missing = np.isnan([numbers(rows[name], blanks=True) for name in rows])
         worst = int(missing.sum(axis=1).argmax())
         raise refusal(missing[worst], rows.iloc[:, worst], "is blank", BLANK_AMOUNT)
 
-    def customers(self, table: Any, purchases: Any, unit: str, periods: Periods, notes: tuple[str, ...]) -> Customers:
+    def customers(
+        self, table: Table, purchases: Table, unit: str, periods: Periods, notes: tuple[str, ...]
+    ) -> Customers:
         """Return the summary, with the user's ids and the purchases behind it."""
         table = table.to_native()
         codes = table.pop("customer").to_numpy()

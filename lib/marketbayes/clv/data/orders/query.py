@@ -4,23 +4,23 @@ Orders have the columns `customer`, `time` (in days), `held` (whether in the hol
 """
 
 from functools import partial
-from typing import Any
 
 import narwhals as nw
 
 from marketbayes.clv.data.orders.grouping import in_time, least_by_customer, reduced
+from marketbayes.clv.data.orders.tables import Table
 
 _MOMENT = ("customer", "time", "held")
 _DUST = 1e-11
 """Below this share of a customer's turnover, what a refund leaves of a purchase is rounding error."""
 
 
-def merge(orders: Any) -> Any:
+def merge(orders: Table) -> Table:
     """Merge each customer's orders of the same `time` into one purchase, for a log with no refunds."""
     return reduced(orders, _MOMENT, count="lines", sum=["amount"])
 
 
-def net(orders: Any) -> Any:
+def net(orders: Table) -> Table:
     """Merge orders, netting refunds against the latest earlier purchases of the same period.
 
     Picture the purchases as a stack that refunds take from the top. What is left of a purchase is
@@ -56,7 +56,7 @@ def net(orders: Any) -> Any:
     )
 
 
-def per_customer(merged: Any, holdout: bool) -> Any:
+def per_customer(merged: Table, holdout: bool) -> Table:
     """Total what `merge` or `net` returns. `first` is null if no purchase is left, and `last` if all are held."""
     netted, time, amount = "kept" in merged.collect_schema(), nw.col("time"), nw.col("amount")
     held, seen = nw.col("held"), ~nw.col("held")
@@ -79,10 +79,10 @@ def per_customer(merged: Any, holdout: bool) -> Any:
     return reduced(rows, ["customer"], count="days", max=["first", "last", "largest"], sum=list(sums))
 
 
-def summary(totals: Any, close: int, unit: float, money: bool, holdout: bool) -> Any:
+def summary(totals: Table, close: int, unit: float, money: bool, holdout: bool) -> Table:
     """Return the customers' table, for a calibration period that ends at the time `close`."""
 
-    def mean(total: str, count: str) -> Any:
+    def mean(total: str, count: str) -> nw.Expr:
         return nw.col(total) / nw.when(nw.col(count) > 0).then(nw.col(count))
 
     first = nw.col("first")
@@ -98,7 +98,7 @@ def summary(totals: Any, close: int, unit: float, money: bool, holdout: bool) ->
     return totals.filter(~nw.col("last").is_null()).select("customer", "first", **columns)
 
 
-def counts(totals: Any) -> dict[str, float]:
+def counts(totals: Table) -> dict[str, float]:
     """Add up what the notes report, and what single customers are compared with."""
     flags = {"emptied": nw.col("first").is_null(), "unknown": nw.col("last").is_null()}
     marked = totals.with_columns(**{name: flag.cast(nw.Int64) for name, flag in flags.items()})
@@ -111,11 +111,11 @@ def counts(totals: Any) -> dict[str, float]:
     return {"purchases": purchases, "bought": purchases, "excess": 0, "excessive": 0} | found
 
 
-def one_row(totals: Any) -> dict[str, float]:
+def one_row(totals: Table) -> dict[str, float]:
     """Bring a table of one row of numbers to Python."""
     return {name: float(value or 0) for name, value in totals.lazy().collect().rows(named=True)[0].items()}
 
 
-def count_rows(frame: Any) -> int:
+def count_rows(frame: Table) -> int:
     """Count a table's rows."""
     return int(one_row(frame.select(rows=nw.len()))["rows"])
