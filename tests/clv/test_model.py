@@ -2,12 +2,18 @@
 
 from dataclasses import dataclass
 
+import marketbayes as mb
 import numpy as np
+import pytest
 from marketbayes import clv
 from marketbayes.clv.model import Model
+from marketbayes.clv.model.purchases import PoissonModel
 from marketbayes.clv.model.renewals import RenewalModel
+from marketbayes.clv.models.poisson import PoissonFormulas, log_buying
+from marketbayes.clv.models.quadrature import annuity
 from marketbayes.clv.models.sbg import RenewalFormulas
 from pytest import approx
+from scipy import optimize, stats
 
 
 class GeometricFormulas(RenewalFormulas):
@@ -44,3 +50,43 @@ def test_a_new_model_supplies_only_its_formulas():
     value = clv.residual_value(fit, subscribers, payment=1, annual_rate=0.1)["value"].item()
     assert value == approx(512 * 0.8 / 0.3, rel=1e-5)
     assert Geometric().fit(subscribers, seed=1).params["odds"] == approx(0.25, rel=0.02)
+
+
+class NBDFormulas(PoissonFormulas):
+    """Nobody ever leaves."""
+
+    title = "NBD"
+    names = ("r", "alpha")
+
+    def log_likelihood(self, params, rows):
+        return log_buying(params["r"], params["alpha"], rows, np.log1p(rows.T / params["alpha"]))
+
+    def p_alive(self, params, rows):
+        return np.ones((len(rows), params.draws))
+
+    def p_buy(self, params, rows, horizon):
+        return 1 - (1 + horizon / (params["alpha"] + rows.T)) ** -(params["r"] + rows.x)
+
+    def purchases(self, params, rows, horizon, discount):
+        time = annuity(discount, horizon) if discount else horizon
+        return (params["r"] + rows.x) / (params["alpha"] + rows.T) * time
+
+
+@dataclass(frozen=True, kw_only=True)
+class NBD(PoissonModel, NBDFormulas):
+    pass
+
+
+def test_a_new_purchase_model(cdnow):
+    fit, (x, age) = NBD().fit(cdnow, method="mle"), (cdnow.table["x"], cdnow.table["T"])
+
+    def misfit(logs):
+        r, alpha = np.exp(logs)
+        return -stats.nbinom.logpmf(x, r, alpha / (alpha + age)).sum()
+
+    r, alpha = np.exp(optimize.minimize(misfit, [0, 2], method="Nelder-Mead").x)
+    assert fit.params.tolist() == approx([r, alpha], rel=1e-3)
+    assert fit.predict(horizon=10)["purchases"].item() == approx(10 * r / alpha, rel=1e-3)
+    assert len(NBD(purchase_covariates=["first_spend"]).fit(cdnow, method="mle").params) == 3
+    with pytest.raises(mb.DataError, match="takes no dropout covariates"):
+        NBD(dropout_covariates=["first_spend"]).fit(cdnow)

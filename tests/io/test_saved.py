@@ -44,8 +44,9 @@ def test_old_files_open_whole(version, kind, tmp_path):
 
 
 def test_the_format_s_tags_and_fields_have_not_changed(fit):
-    frozen = json.loads((SAVED / f"format-{registry.FORMAT}" / "fields.json").read_text())
-    assert {tag: list(registry.BY_TAG[tag].fields) for tag in frozen} == frozen
+    """A new tag is added to the list. Other changes need a new format."""
+    frozen = json.loads((SAVED / "fields.json").read_text())
+    assert {tag: list(stored.fields) for tag, stored in registry.BY_TAG.items()} == frozen
 
 
 def test_no_field_is_left_unsaved_by_mistake(fit):

@@ -11,6 +11,7 @@ from marketbayes.clv.models.bgbb import BGBBFormulas
 from marketbayes.clv.models.pareto import ParetoNBDFormulas
 from marketbayes.clv.models.poisson import PoissonFormulas
 from marketbayes.clv.models.purchasing import PurchaseFormulas
+from marketbayes.errors import DataError
 from marketbayes.io.arguments import several, trusted
 from marketbayes.io.saved.registry import storable
 
@@ -20,6 +21,9 @@ class PurchaseModel(Model, PurchaseFormulas):
     """A model of customers who buy at random until they leave unannounced."""
 
     def _training(self, data: object) -> Training:
+        for role, columns in self._covariates().items():
+            if columns and role not in self.scaled:
+                raise DataError(f"{self.title} takes no {role} covariates.")
         return on_purchases(any_customers(data), self._covariates(), self._trusts_values(), self.whole_periods)
 
     def _trusts_values(self) -> bool:

@@ -9,6 +9,7 @@ from marketbayes.clv.data.rows import Rows
 from marketbayes.clv.models.formulas import Params, Point
 from marketbayes.clv.models.purchasing import SIMULATED_FALL, PurchaseFormulas
 from marketbayes.clv.models.quadrature import annuity, time_that_counts
+from marketbayes.errors import DataError
 from marketbayes.inference.priors import Prior, lognormal
 from marketbayes.inference.special import digamma, gammaln, xlogy
 
@@ -48,8 +49,9 @@ class Distribution(Protocol):
 class PoissonFormulas(PurchaseFormulas):
     """While alive, a customer buys at her own rate λ ~ Gamma(r, alpha)."""
 
-    wanted = "`clv.ParetoNBD()`, `BGNBD()` or `MBGNBD()`"
-    dropout_name: ClassVar[str]
+    wanted = "a purchase model in continuous time, such as `clv.ParetoNBD()`"
+    scaled: ClassVar = {"purchase": "alpha"}
+    dropout_name: ClassVar[str] = "dropout"
     """What a customer's own dropout trait is called in results."""
     time_scales: ClassVar[tuple[str, ...]] = ("alpha",)
     """The parameters that are measured in the unit of time."""
@@ -73,7 +75,7 @@ class PoissonFormulas(PurchaseFormulas):
 
     def dropout_distribution(self, params: Params) -> Distribution:
         """Return the distribution of new customers' dropout traits."""
-        raise NotImplementedError
+        raise DataError(f"{self.title} has no distribution of dropout.")
 
     def draw_traits(self, params: Params, rows: Rows, rng: np.random.Generator, draws: int) -> Traits:
         """Draw each customer's traits from their exact posterior."""

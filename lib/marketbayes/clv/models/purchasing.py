@@ -16,13 +16,15 @@ class PurchaseFormulas(Formulas):
     """Customers buy at random until they leave unannounced. Every result is by row and draw."""
 
     wanted = "a purchase model such as `clv.ParetoNBD()`"
-    dropout_parameters: ClassVar[tuple[str, str]]
+    dropout_parameters: ClassVar[tuple[str, str] | None] = None
     """Those of the gamma or beta distribution of dropout: the one that raises its mean, then the one that lowers it."""
     whole_periods: ClassVar[bool] = False
     """Whether time passes in whole periods, with at most one purchase in each."""
 
     def starts(self, typical: Point, rows: Rows) -> list[Point]:
         """Also start from far lower dropout, and from far more mixed dropout."""
+        if self.dropout_parameters is None:
+            return [typical]
         leaving, staying = self.dropout_parameters
         lower = {staying: 20 * typical[staying]}
         more_mixed = {leaving: typical[leaving] / 7, staying: typical[staying] / 7}

@@ -101,7 +101,7 @@ def beta_rule(a: Array, b: Array, steepness: float) -> tuple[Array, Array]:
 
 
 def annuity(rate: Array, length: float) -> Array:
-    """Integrate `exp(-rate * t)` over t from 0 to `length`, which may be infinite."""
+    """Integrate `exp(-rate * t)` over t from 0 to `length`, which may be infinite. The rate must be above 0."""
     return -np.expm1(-rate * length) / rate
 
 
